@@ -1,0 +1,35 @@
+"""Building a backbone from its name and the sizes of the data."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import torch_geometric.nn.models
+from torch import nn
+
+from graph_reg.backbones.base import Backbone
+from graph_reg.backbones.gcn import GCN
+from graph_reg.backbones.pyg import PyGBackbone
+from graph_reg.errors import GraphRegError
+from graph_reg.naming import find_class
+
+
+def build_backbone(
+    source: str | type, shared: Mapping[str, Any], extra: Mapping[str, Any]
+) -> Backbone:
+    """Call a model class with those `shared` arguments that it takes, and all `extra` ones.
+
+    `source` is the class, its import path, `GCN`, or the name of one of PyG's models.
+    """
+    known = {**vars(torch_geometric.nn.models), "GCN": GCN}
+    model_class = find_class(source, nn.Module, known) if isinstance(source, str) else source
+    parameters = inspect.signature(model_class).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    arguments = {key: value for key, value in shared.items() if takes_any or key in parameters}
+    try:
+        model = model_class(**{**arguments, **extra})
+    except (TypeError, ValueError) as error:
+        raise GraphRegError(
+            f"Cannot build {model_class.__name__}: {error}. Check backbone_args."
+        ) from error
+    return model if isinstance(model, Backbone) else PyGBackbone(model, shared["dropout"])

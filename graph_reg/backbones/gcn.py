@@ -1,0 +1,52 @@
+"""The graph convolutional network (Kipf and Welling 2017), on the sparse path."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from graph_reg.backbones.base import Backbone
+from graph_reg.graph import DenseFeatures, Features, Graph
+
+
+class GraphConvolution(nn.Module):
+    """Â·X·W + b: what PyG's `GCNConv` computes."""
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(in_channels, out_channels)))
+        self.bias = nn.Parameter(torch.zeros(out_channels))
+
+    def forward(self, features: Features, graph: Graph) -> Tensor:
+        return (graph.gcn_matrix @ (features @ self.weight)).add_(self.bias)
+
+
+class GCN(Backbone):
+    """Graph convolutions with ReLU between them and dropout before each."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        hidden_channels: int = 32,
+        num_layers: int = 2,
+        dropout: float = 0.5,
+    ) -> None:
+        super().__init__()
+        widths = [in_channels, *[hidden_channels] * (num_layers - 1), out_channels]
+        self.layers = nn.ModuleList(GraphConvolution(*pair) for pair in pairwise(widths))
+        self.dropout = dropout
+
+    def forward(self, features: Features, graph: Graph) -> Tensor:
+        return self._run(features, graph, len(self.layers))
+
+    def embed(self, features: Features, graph: Graph) -> Tensor:
+        return self._run(features, graph, max(1, len(self.layers) - 1))
+
+    def _run(self, features: Features, graph: Graph, depth: int) -> Tensor:
+        rate = self.dropout if self.training else 0.0
+        first, *rest = list(self.layers)[:depth]
+        hidden = first(features.dropout(rate), graph)
+        for layer in rest:
+            hidden = layer(DenseFeatures(hidden.relu_()).dropout(rate), graph)
+        return hidden

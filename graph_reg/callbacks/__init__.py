@@ -1,0 +1,17 @@
+"""Callbacks: what a run logs, keeps and draws."""
+
+from graph_reg.callbacks.best_epoch import BestEpoch
+from graph_reg.callbacks.checkpoints import RunCheckpoints
+from graph_reg.callbacks.gap import GeneralizationGap
+from graph_reg.callbacks.history import History
+from graph_reg.callbacks.progress import EpochProgress
+from graph_reg.callbacks.result import RunResult
+
+__all__ = [
+    "BestEpoch",
+    "EpochProgress",
+    "GeneralizationGap",
+    "History",
+    "RunCheckpoints",
+    "RunResult",
+]

@@ -1,0 +1,14 @@
+"""Exact resumption without saving any generator's state."""
+
+from typing import Any
+
+from lightning import Callback, Trainer
+
+from graph_reg.seeding import derive_seed, seed_generators
+
+
+class EpochSeed(Callback):
+    """Makes each epoch's random numbers a function of the run's seed and the epoch alone."""
+
+    def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
+        seed_generators(derive_seed(module.seed, trainer.current_epoch), module.device)

@@ -1,0 +1,166 @@
+"""fit, validate, test and predict: one LightningCLI."""
+
+import itertools
+import shlex
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+from lightning import Trainer
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI, SaveConfigCallback
+from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+
+from graph_reg.callbacks import RunResult
+from graph_reg.callbacks.lookup import callback_of, run_folder
+from graph_reg.callbacks.predictions import PredictionWriter
+from graph_reg.cli.arguments import with_checkpoint_settings, with_presets
+from graph_reg.data import GraphDataModule
+from graph_reg.errors import GraphRegError, check_range
+from graph_reg.methods import NASA, NodeClassifier
+from graph_reg.naming import import_path
+from graph_reg.quiet import quiet_libraries
+from graph_reg.settings import DEFAULT_EPOCHS, Parser
+
+
+def run(args: list[str]) -> None:
+    with quiet_libraries():
+        warnings.filterwarnings("ignore", "LightningCLI's args parameter")
+        try:
+            GraphRegCLI(with_checkpoint_settings(with_presets(args)))
+        except MisconfigurationException as error:
+            raise GraphRegError(f"Bad trainer setting: {error}") from error
+
+
+class GraphRegCLI(LightningCLI):
+    """LightningCLI with a folder for each run, a test after `fit`, and short summaries."""
+
+    def __init__(self, args: list[str]) -> None:
+        self._command = args[0]
+        super().__init__(
+            NodeClassifier,
+            GraphDataModule,
+            subclass_mode_model=True,
+            subclass_mode_data=True,
+            save_config_callback=SaveConfigCallback if self._command == "fit" else None,
+            trainer_defaults={
+                "max_epochs": DEFAULT_EPOCHS,
+                "default_root_dir": "runs",
+                "devices": 1,
+                "num_sanity_val_steps": 0,
+                "enable_model_summary": False,
+            },
+            seed_everything_default=0,
+            parser_class=Parser,
+            parser_kwargs={"prog": "graph-reg"},
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+            args=args,
+        )
+
+    def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
+        # Building the other commands' parsers would take time for nothing.
+        skipped = super().subcommands()[self._command]
+        return {self._command: skipped | {"weights_only", "verbose", "return_predictions"}}
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.set_defaults(
+            model={"class_path": import_path(NASA)},
+            data={"class_path": import_path(GraphDataModule)},
+        )
+        if self._command == "predict":
+            parser.add_argument(
+                "--output", type=str, default="predictions.csv", help="The file to write."
+            )
+
+    def _parse_ckpt_path(self) -> None:
+        """Lightning would put the checkpoint's settings over the command line's."""
+
+    def before_instantiate_classes(self) -> None:
+        if self._command != "fit" and not self._get(self.config, "ckpt_path"):
+            raise GraphRegError(
+                f"{self._command} needs a trained model; add --ckpt_path <run>/checkpoints/best.ckpt."
+            )
+
+    def _set_seed(self) -> None:
+        check_range("seed_everything", self._get(self.config, "seed_everything"), 0, 2**32 - 1)
+        super()._set_seed()
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        settings = self._get(self.config_init, "trainer")
+        if settings.max_epochs not in (None, -1):
+            check_range("max_epochs", settings.max_epochs, 1)
+        if self._command != "fit":
+            kwargs |= {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+        else:
+            self._remember_dataset()
+            if settings.logger in (None, True) and not settings.fast_dev_run:
+                self.datamodule.setup()  # Bad data should not leave an empty run behind.
+                name = f"{type(self.model).__name__}-{self.datamodule.title}"
+                kwargs["logger"] = _logger_in_new_folder(settings.default_root_dir or ".", name)
+        try:
+            return super().instantiate_trainer(**kwargs)
+        except ValueError as error:
+            raise MisconfigurationException(error) from error
+
+    def _remember_dataset(self) -> None:
+        """Only the command line knows how a dataset object was built; the checkpoint should too."""
+        if self.datamodule.dataset is not None:
+            config = yaml.safe_load(self._parser("fit").dump(self.config["fit"]))
+            self.datamodule.hparams["dataset"] = config["data"]["init_args"].get("dataset")
+
+    def after_fit(self) -> None:
+        trainer = self.trainer
+        if trainer.fast_dev_run:  # type: ignore[attr-defined]
+            return
+        if len(self.datamodule.test_labels):
+            # The module now holds the weights of best.ckpt.
+            trainer.test(self.model, self.datamodule, verbose=False)
+        print(_summary(callback_of(trainer, RunResult).result, self.datamodule.title, trainer))
+
+    def validate(self, **kwargs: Any) -> None:
+        _print_scores(self.trainer.validate(**kwargs, verbose=False)[0])
+
+    def test(self, **kwargs: Any) -> None:
+        _print_scores(self.trainer.test(**kwargs, verbose=False)[0])
+
+    def predict(self, **kwargs: Any) -> None:
+        output = self._get(self.config, "output")
+        self.trainer.callbacks.append(PredictionWriter(output))  # type: ignore[attr-defined]
+        self.trainer.predict(**kwargs)
+        print(f"Wrote {self.datamodule.graph.num_nodes:,} predictions to {output}")
+
+
+def _logger_in_new_folder(root: str | Path, name: str) -> TensorBoardLogger:
+    """Creating the folder claims it, so runs that start together cannot share one."""
+    for version in itertools.count(TensorBoardLogger(root, name).version):  # type: ignore[arg-type]
+        logger = TensorBoardLogger(root, name, version)
+        Path(logger.log_dir).parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            Path(logger.log_dir).mkdir()
+            break
+    return logger
+
+
+def _print_scores(scores: Mapping[str, float]) -> None:
+    for name, value in scores.items():
+        print(f"{name.replace('/', '_'):<16}{value:.4f}")
+
+
+def _summary(result: dict[str, Any], graph: str, trainer: Trainer) -> str:
+    lines = [
+        f"{result['method']} on {graph}: {result['epochs']} epochs in {result['fit_seconds']:.1f} s"
+    ]
+    if result["best_epoch"] is not None:
+        lines.append(f"  best epoch   {result['best_epoch']}")
+    for stage, label in ("val", "validation"), ("test", "test"):
+        if f"{stage}_acc" in result:
+            accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
+            lines.append(f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}")
+    lines.append(f"  run folder   {run_folder(trainer)}")
+    if isinstance(trainer.logger, TensorBoardLogger):
+        lines.append(f"Watch it: tensorboard --logdir {shlex.quote(trainer.logger.save_dir)}")
+    return "\n".join(lines)

@@ -1,0 +1,21 @@
+"""The sparse graph and feature types, and their products."""
+
+from graph_reg.graph.batch import Batch, EvaluationBatch, Labels
+from graph_reg.graph.dropout import dropout
+from graph_reg.graph.features import DenseFeatures, Features, MixedFeatures, SparseFeatures
+from graph_reg.graph.graph import Graph
+from graph_reg.graph.sparse import Pattern, SparseMatrix
+
+__all__ = [
+    "Batch",
+    "DenseFeatures",
+    "EvaluationBatch",
+    "Features",
+    "Graph",
+    "Labels",
+    "MixedFeatures",
+    "Pattern",
+    "SparseFeatures",
+    "SparseMatrix",
+    "dropout",
+]

@@ -1,0 +1,117 @@
+"""The graph type."""
+
+import torch
+from torch import Tensor
+
+from graph_reg.graph.caching import cached
+from graph_reg.graph.sparse import Pattern, SparseMatrix, pack, sort_values, unpack
+
+
+class Graph:
+    """An immutable directed graph that caches its own normalised forms.
+
+    It is stored as A + I: row i of `pattern` lists the nodes that send messages to i, in ascending
+    order, and i itself exactly once. `weights` has a value for each of those entries, or is None
+    if all are 1. `symmetric` promises that the matrix is its own transpose, which spares the
+    backward pass from computing that. Build a graph with `from_edges`.
+    """
+
+    def __init__(
+        self, pattern: Pattern, weights: Tensor | None = None, *, symmetric: bool = False
+    ) -> None:
+        self.pattern = pattern
+        self.weights = weights
+        self.symmetric = symmetric
+        self.num_nodes = pattern.shape[0]
+        self.device = pattern.rows.device
+
+    @classmethod
+    def from_edges(
+        cls, sources: Tensor, targets: Tensor, num_nodes: int, weights: Tensor | None = None
+    ) -> "Graph":
+        """Build a graph from edges in any order.
+
+        Repeated edges become one, with the sum of their weights if there are weights. Every node
+        ends with one self-loop of weight 1, whatever loops were given.
+        """
+        nodes = torch.arange(num_nodes, device=sources.device)
+        keys = torch.cat([pack(targets, sources), pack(nodes, nodes)])
+        shape = (num_nodes, num_nodes)
+        if weights is None:
+            return cls(Pattern(*unpack(sort_values(keys).unique_consecutive()), shape))
+        keys, slots = keys.unique(return_inverse=True)
+        weights = torch.cat([weights * (sources != targets), weights.new_ones(num_nodes)])
+        return cls(
+            Pattern(*unpack(keys), shape), weights.new_zeros(len(keys)).index_add(0, slots, weights)
+        )
+
+    @cached
+    def is_edge(self) -> Tensor:
+        """For each entry of `pattern`, whether it is an edge and not a self-loop."""
+        return self.pattern.rows != self.pattern.columns
+
+    @cached
+    def neighbors(self) -> Pattern:
+        """`pattern` without the self-loops."""
+        return self.pattern.select_entries(self.is_edge)
+
+    @cached
+    def edge_index(self) -> Tensor:
+        """The edges as PyG lists them: sources above targets, without self-loops."""
+        return torch.stack([self.neighbors.columns, self.neighbors.rows]).long()
+
+    @property
+    def edge_weight(self) -> Tensor | None:
+        """The weights of `edge_index`, if the graph has any."""
+        return None if self.weights is None else self.weights[self.is_edge]
+
+    @cached
+    def undirected_pairs(self) -> Tensor:
+        """For each edge of `edge_index`, a number that only its reverse shares."""
+        low, high = self.edge_index.aminmax(dim=0)
+        return pack(low, high).unique(return_inverse=True)[1]
+
+    @cached
+    def adjacency(self) -> SparseMatrix:
+        """A + I."""
+        if self.weights is None:
+            return SparseMatrix(self.pattern, torch.ones(len(self.pattern), device=self.device))
+        return SparseMatrix(self.pattern, self.weights)
+
+    @cached
+    def degrees(self) -> Tensor:
+        """Each node's weighted in-degree, its self-loop included."""
+        return self.pattern.counts.float() if self.weights is None else self.adjacency.row_sums()
+
+    @cached
+    def gcn_matrix(self) -> SparseMatrix:
+        """D^(-1/2) (A + I) D^(-1/2), with in-degrees on both sides, as in PyG's `GCNConv`."""
+        scale = self.degrees.rsqrt()
+        values = self.adjacency.scale_rows(scale).values
+        matrix = SparseMatrix(self.pattern, values * scale.index_select(0, self.pattern.columns))
+        return (
+            SparseMatrix(self.pattern, matrix.values, lambda: matrix) if self.symmetric else matrix
+        )
+
+    @cached
+    def mean_matrix(self) -> SparseMatrix:
+        """D^(-1) (A + I): its product averages over each node and its neighbours."""
+        return self.adjacency.scale_rows(self.degrees.reciprocal())
+
+    def with_symmetry_checked(self) -> "Graph":
+        """The same graph, marked as symmetric if it is."""
+        matrix, transpose = self.adjacency, self.adjacency.T
+        symmetric = (
+            matrix.pattern.rows.equal(transpose.pattern.rows)
+            and matrix.pattern.columns.equal(transpose.pattern.columns)
+            and matrix.values.equal(transpose.values)
+        )
+        return Graph(self.pattern, self.weights, symmetric=symmetric)
+
+    def with_weights(self, weights: Tensor) -> "Graph":
+        """The same edges with other weights, one for each entry of `pattern`."""
+        return Graph(self.pattern, weights)
+
+    def to(self, device: torch.device) -> "Graph":
+        weights = None if self.weights is None else self.weights.to(device)
+        return Graph(self.pattern.to(device), weights, symmetric=self.symmetric)

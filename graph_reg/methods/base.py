@@ -1,0 +1,222 @@
+"""The base of every method."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, Literal, Self, get_args
+
+import torch
+from lightning import Callback, LightningModule
+from lightning.pytorch.plugins.io import TorchCheckpointIO
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from graph_reg import checkpoint as checkpoint_format
+from graph_reg.backbones import Backbone, PyGBackbone, build_backbone
+from graph_reg.callbacks.defaults import default_callbacks
+from graph_reg.errors import GraphRegError, check_choice, check_range
+from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels
+from graph_reg.metrics import confusion_matrix, macro_f1
+from graph_reg.naming import import_path
+
+Monitor = Literal["val/loss", "val/acc", "val/macro_f1"]
+
+# The Trainer's settings that change a run's result, and so must carry over when it is resumed.
+_TRAINER_SETTINGS = (
+    "max_epochs",
+    "check_val_every_n_epoch",
+    "gradient_clip_val",
+    "gradient_clip_algorithm",
+)
+
+
+class NodeClassifier(LightningModule):
+    """Everything that makes a comparison fair: backbone, optimizer, evaluation and checkpoints.
+
+    A method is a subclass that defines `losses`.
+
+    Args:
+        hidden_channels: The width of the hidden layers.
+        num_layers: The number of layers.
+        dropout: The rate of dropout on the features and on hidden layers.
+        lr: Adam's learning rate.
+        weight_decay: Adam's L2 penalty, on all parameters.
+        backbone: `GCN`, a PyG model such as `GAT`, or the import path of a model class. From
+            Python, also a class or a built model.
+        backbone_args: Further arguments of the backbone's class, such as `{heads: 4}`.
+        monitor: The validation score that chooses the best epoch.
+    """
+
+    backbone: Backbone
+
+    def __init__(
+        self,
+        hidden_channels: int = 32,
+        num_layers: int = 2,
+        dropout: float = 0.5,
+        lr: float = 0.01,
+        weight_decay: float = 2e-3,
+        backbone: str | type | nn.Module = "GCN",
+        backbone_args: dict[str, Any] | None = None,
+        monitor: Monitor = "val/loss",
+    ) -> None:
+        super().__init__()
+        self.save_hyperparameters(ignore="backbone", logger=False)
+        self.lr = check_range("lr", lr, 0, ends="()")
+        self.weight_decay = check_range("weight_decay", weight_decay, 0)
+        self.monitor = check_choice("monitor", monitor, get_args(Monitor))
+        self._layer_settings = {
+            "hidden_channels": check_range("hidden_channels", hidden_channels, 1),
+            "num_layers": check_range("num_layers", num_layers, 1),
+            "dropout": check_range("dropout", dropout, 0, 1, ends="[)"),
+        }
+        self._backbone_args = backbone_args or {}
+        if isinstance(backbone, nn.Module):
+            self.backbone = backbone if isinstance(backbone, Backbone) else PyGBackbone(backbone)
+        else:
+            self._backbone_source = backbone
+            self.hparams["backbone"] = (
+                backbone if isinstance(backbone, str) else import_path(backbone)
+            )
+        self.seed = int(torch.randint(2**31, ()))
+        self.sizes: dict[str, int] = {}
+        self.recorded: defaultdict[str, list[Tensor]] = defaultdict(list)
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """A step's loss terms by name, already weighted. Their sum is minimised."""
+        raise GraphRegError(
+            f"{type(self).__name__} defines no losses(batch); define it, or use Supervised."
+        )
+
+    def forward(self, features: Features, graph: Graph) -> Tensor:
+        """The logits of every node."""
+        return self.backbone(features, graph)
+
+    def record(self, values: Mapping[str, Tensor | float]) -> None:
+        """Log each value's mean over the epoch, like `log_dict` at a fraction of its cost."""
+        if self.trainer.state.fn != "fit":
+            self.log_dict(values, batch_size=1)
+            return
+        if self.trainer.sanity_checking:
+            return
+        tensors = {name: torch.as_tensor(value).detach() for name, value in values.items()}
+        self.trainer.callback_metrics.update(tensors)
+        for name, tensor in tensors.items():
+            self.recorded[name].append(tensor)
+
+    def record_losses(self, terms: Mapping[str, Tensor]) -> None:
+        """Record loss terms and their sum."""
+        detached = {f"loss/{name}": term.detach() for name, term in terms.items()}
+        self.record({**detached, "loss/total": sum(detached.values())})
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
+        terms = self.losses(batch)
+        self.record_losses(terms)
+        return torch.stack(list(terms.values())).sum()
+
+    def validation_step(self, batch: EvaluationBatch, batch_idx: int) -> dict[str, Tensor]:
+        logits = self(batch.features, batch.graph)
+        scores = _scores("train", logits, batch.train) | _scores("val", logits, batch.held_out)
+        self.record(scores)
+        return scores
+
+    def test_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
+        logits = self(batch.features, batch.graph)
+        self.record(_scores("test", logits, batch.held_out))
+        return logits
+
+    def predict_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        """Every node's class probabilities."""
+        return self(batch.features, batch.graph).softmax(dim=1)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(
+            self.parameters(), self.lr, weight_decay=self.weight_decay, fused=True
+        )
+
+    def configure_callbacks(self) -> list[Callback]:
+        return default_callbacks(self.trainer)
+
+    def setup(self, stage: str) -> None:
+        trainer = self.trainer
+        data = trainer.datamodule  # type: ignore[attr-defined]
+        if not hasattr(data, "num_classes"):
+            raise GraphRegError("Layer sizes come from the data; pass a GraphDataModule.")
+        if trainer.world_size > 1:
+            raise GraphRegError("Each device would repeat the whole graph; set devices to 1.")
+        if trainer.precision != "32-true":
+            raise GraphRegError(f"precision {trainer.precision} is not supported; use 32-true.")
+        if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
+            trainer.strategy.checkpoint_io = checkpoint_format.SafeCheckpointIO()
+        trainer.log_every_n_steps = 1  # type: ignore[attr-defined]  # An epoch is one step.
+        self.build(data.num_features, data.num_classes)
+
+    def build(self, num_features: int, num_classes: int) -> None:
+        """Create the layers, if they do not exist yet."""
+        sizes = {"num_features": num_features, "num_classes": num_classes}
+        if self.sizes and self.sizes != sizes:
+            raise GraphRegError(
+                f"The model and the data disagree on their sizes ({self.sizes}, {sizes}); "
+                "use the data that the model was trained on."
+            )
+        self.sizes = sizes
+        if not hasattr(self, "backbone"):
+            shared = {"in_channels": num_features, "out_channels": num_classes}
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(self.seed)
+                self.backbone = build_backbone(
+                    self._backbone_source, shared | self._layer_settings, self._backbone_args
+                )
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        for key in ("hyper_parameters", "datamodule_hyper_parameters"):
+            checkpoint[key] = checkpoint_format.plain_settings(checkpoint.get(key, {}))
+        trainer = self.trainer
+        settings = {name: getattr(trainer, name) for name in _TRAINER_SETTINGS}
+        if trainer.gradient_clip_algorithm is not None:
+            settings["gradient_clip_algorithm"] = trainer.gradient_clip_algorithm.value
+        checkpoint[checkpoint_format.KEY] = {
+            "format_version": checkpoint_format.FORMAT_VERSION,
+            "model_class": import_path(type(self)),
+            "data_class": import_path(type(trainer.datamodule)),  # type: ignore[attr-defined]
+            "trainer": settings,
+            "sizes": self.sizes,
+            "seed": self.seed,
+            "seed_everything": int(os.environ.get("PL_GLOBAL_SEED", 0)),
+        }
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        header = checkpoint_format.header(checkpoint)
+        fitting = self._trainer is not None and self.trainer.state.fn == "fit"
+        if fitting and "optimizer_states" not in checkpoint:
+            raise GraphRegError("This checkpoint holds only weights; resume from last.ckpt.")
+        self.seed = header["seed"]
+        self.build(**header["sizes"])
+        if self.strict_loading and not _fits(checkpoint["state_dict"], self.state_dict()):
+            raise GraphRegError(
+                "The checkpoint's weights do not fit this model; use its run's layer settings, and "
+                "if its backbone was a built model, pass one as backbone=... again."
+            )
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+        """Lightning's loader, but weights-only for URLs too."""
+        kwargs.setdefault("weights_only", True)
+        return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
+
+
+def _scores(stage: str, logits: Tensor, labels: Labels) -> dict[str, Tensor]:
+    logits = logits.index_select(0, labels.nodes)
+    confusion = confusion_matrix(logits.argmax(dim=1), labels.classes, logits.shape[1])
+    return {
+        f"{stage}/loss": cross_entropy(logits, labels.classes),
+        f"{stage}/acc": confusion.trace() / len(labels),
+        f"{stage}/macro_f1": macro_f1(confusion),
+    }
+
+
+def _fits(saved: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> bool:
+    return saved.keys() == own.keys() and all(
+        nn.parameter.is_lazy(weight) or weight.shape == saved[name].shape
+        for name, weight in own.items()
+    )

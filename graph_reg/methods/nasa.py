@@ -1,0 +1,106 @@
+"""NASA: Neighbors Are Special Augmentations (Bo et al., AAAI 2022)."""
+
+from typing import Any, Literal, get_args
+
+import torch
+from torch import Tensor
+
+from graph_reg.augment import AUGMENTATIONS
+from graph_reg.errors import check_choice, check_range
+from graph_reg.graph import Batch, SparseMatrix
+from graph_reg.methods.pseudo_labels import PseudoLabelMethod
+from graph_reg.methods.softmax import log_softmax, softmax
+
+Reduction = Literal["mean", "sum"]
+
+
+def sharpen(probabilities: Tensor, temperature: float) -> Tensor:
+    """Eq. 6: each row to the power 1 / temperature, renormalised."""
+    return softmax(probabilities.clamp_min(1e-30).log() / temperature)
+
+
+def neighbor_constrained_loss(
+    log_probabilities: Tensor, targets: Tensor, neighborhoods: SparseMatrix | None
+) -> Tensor:
+    """Eq. 7: (1/N) Σ_i Σ_j M_ij · KL(targets_i ‖ probabilities_j), with M the neighbourhoods.
+
+    Summing over i first leaves one sparse product and no tensor with a row for each edge. Without
+    neighbourhoods, M is the identity.
+    """
+    negative_entropy = targets * targets.clamp_min(1e-30).log()
+    if neighborhoods is not None:
+        negative_entropy = negative_entropy * neighborhoods.row_sums()[:, None]
+        targets = neighborhoods.T @ targets
+    return (negative_entropy.sum() - (targets * log_probabilities).sum()) / len(targets)
+
+
+class NASA(PseudoLabelMethod):
+    """Trains on a graph with replaced neighbours, and makes each node's neighbours agree.
+
+    Args:
+        alpha: α in Eq. 8, the weight of the neighbor-constrained loss.
+        temperature: T in Eq. 6. Lower is sharper, and 1 turns sharpening off.
+        augmentation: neighbor_replace, neighbor_replace_symmetric, drop_edge, drop_node, dropout
+            or none.
+        augmentation_rate: p, the probability of replacing or dropping.
+        dynamic: Whether each epoch draws a new augmentation.
+        neighbors: Whether neighbours vote and are constrained. If not, each node's target is its
+            own sharpened prediction.
+        reduction: How Eq. 7 combines a node's neighbours. The paper prints `sum`, which does not
+            train at its settings; the authors' code takes the `mean`.
+    """
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        temperature: float = 0.5,
+        augmentation: str = "neighbor_replace",
+        augmentation_rate: float = 0.5,
+        dynamic: bool = True,
+        neighbors: bool = True,
+        reduction: Reduction = "mean",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.alpha = check_range("alpha", alpha, 0)
+        self.temperature = check_range("temperature", temperature, 0, ends="()")
+        self.augmentation = check_choice("augmentation", augmentation, AUGMENTATIONS)
+        self.augmentation_rate = check_range(
+            "augmentation_rate", augmentation_rate, 0, 1, ends="[)"
+        )
+        self.dynamic = dynamic
+        self.neighbors = neighbors
+        self.reduction = check_choice("reduction", reduction, get_args(Reduction))
+        self._drawn: dict[Batch, Batch] = {}
+
+    def augment(self, batch: Batch) -> Batch:
+        """A new view of the batch; under static training, always the same one."""
+        generator = None if self.dynamic else torch.Generator(self.device).manual_seed(self.seed)
+        return AUGMENTATIONS[self.augmentation](batch, self.augmentation_rate, generator)
+
+    def on_train_epoch_start(self) -> None:
+        if self.ramp > 0:
+            batch = self.trainer.train_dataloader.batch  # type: ignore[union-attr]
+            self._drawn = {batch: self.augment(batch)}
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        if self.ramp == 0:
+            return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}
+        # Resuming from a checkpoint taken within an epoch skips on_train_epoch_start.
+        view = self._drawn.pop(batch, None) or self.augment(batch)
+        logits = self(view.features, view.graph)
+        return {
+            "cross_entropy": view.train.cross_entropy(logits),  # Eq. 5
+            "neighbor": self.ramp * self.alpha * self.neighbor_loss(logits, view),  # Eq. 8
+        }
+
+    def neighbor_loss(self, logits: Tensor, view: Batch) -> Tensor:
+        """Eq. 7 on an augmented view. A node counts among its own neighbours."""
+        log_probabilities = log_softmax(logits)
+        votes, neighborhoods = log_probabilities.detach().exp(), None
+        if self.neighbors:
+            graph = view.graph
+            votes = (graph.mean_matrix @ votes).t().contiguous().t()
+            neighborhoods = graph.mean_matrix if self.reduction == "mean" else graph.adjacency
+        targets = sharpen(self.align(votes, view.train), self.temperature)
+        return neighbor_constrained_loss(log_probabilities, targets, neighborhoods)

@@ -1,0 +1,77 @@
+"""Safeguards for methods that learn from their own predictions. They are ours, not the papers'."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graph_reg.errors import check_range
+from graph_reg.graph import Labels
+from graph_reg.methods.base import NodeClassifier
+
+FULL_WARMUP_EPOCHS = 100
+# Up to this many labels a class, pseudo-labels are held fully to the labels' class shares.
+FULL_ALIGNMENT_LABELS = 3.5
+
+
+def align_class_shares(probabilities: Tensor, shares: Tensor, strength: float) -> Tensor:
+    """Multiply each class by (its wanted share / its mean probability)^strength; renormalise."""
+    if strength == 0:
+        return probabilities
+    scaled = probabilities * (shares / probabilities.mean(dim=0).clamp_min(1e-12)) ** strength
+    return scaled / scaled.sum(dim=1, keepdim=True).clamp_min(1e-12)
+
+
+def automatic_alignment(labels_per_class: float) -> float:
+    """Strong where few labels cannot stop a class from swallowing the others; else nearly off."""
+    return min(1.0, (FULL_ALIGNMENT_LABELS / labels_per_class) ** 2)
+
+
+class PseudoLabelMethod(NodeClassifier):
+    """A method whose targets come from the model, with two guards against their collapse.
+
+    Args:
+        warmup_epochs: Epochs of plain supervised training that come first, on which validation can
+            fall back. By default 100, or a third of a run that is shorter than 300.
+        ramp_epochs: Epochs after those over which the regularizer's weight rises to its full value.
+        alignment: How strongly, from 0 to 1, pseudo-labels are held to the class shares of the
+            training labels. By default it falls as the labels per class grow.
+    """
+
+    def __init__(
+        self,
+        warmup_epochs: int | None = None,
+        ramp_epochs: int = 20,
+        alignment: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if warmup_epochs is not None:
+            check_range("warmup_epochs", warmup_epochs, 0)
+        if alignment is not None:
+            check_range("alignment", alignment, 0, 1)
+        self.warmup_epochs = warmup_epochs
+        self.ramp_epochs = check_range("ramp_epochs", ramp_epochs, 0)
+        self.alignment = alignment
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        if stage == "fit" and self.warmup_epochs is None:
+            epochs = self.trainer.max_epochs or -1
+            warmup = FULL_WARMUP_EPOCHS if epochs < 0 else min(FULL_WARMUP_EPOCHS, epochs // 3)
+            self.warmup_epochs = self.hparams["warmup_epochs"] = warmup
+
+    @property
+    def ramp(self) -> float:
+        """The regularizer's share of its full weight in this epoch: 0 during the warm-up."""
+        elapsed = self.current_epoch + 1 - (self.warmup_epochs or 0)
+        return min(1.0, max(0, elapsed) / max(1, self.ramp_epochs))
+
+    def align(self, probabilities: Tensor, train: Labels) -> Tensor:
+        """Every node's class probabilities, moved towards the training labels' class shares."""
+        num_classes = probabilities.shape[1]
+        strength = self.alignment
+        if strength is None:
+            strength = automatic_alignment(len(train) / num_classes)
+        shares = torch.bincount(train.classes, minlength=num_classes) / len(train)
+        return align_class_shares(probabilities, shares, strength)

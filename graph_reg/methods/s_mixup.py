@@ -1,0 +1,142 @@
+"""S-Mixup: Structural Mixup for Graph Neural Networks (Kim et al., CIKM 2023)."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import torch
+from torch import Tensor
+
+from graph_reg.augment import mixup
+from graph_reg.errors import GraphRegError, check_choice, check_range
+from graph_reg.graph import Batch, Features, Graph
+from graph_reg.methods.pseudo_labels import PseudoLabelMethod
+from graph_reg.methods.softmax import log_softmax, softmax
+
+Edges = Literal["high", "low", "parents", "none"]
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """A graph grown by mixed nodes: first the intra-class ones, then the inter-class ones.
+
+    `classes` and `shares` have a row for each mixed node and a column for each of its parents.
+    """
+
+    features: Features
+    graph: Graph
+    classes: Tensor
+    shares: Tensor
+    num_intra: int
+
+
+def mixup_losses(logits: Tensor, mixture: Mixture) -> tuple[Tensor, Tensor]:
+    """The mean cross-entropy of the intra- and of the inter-class nodes; 0 if there are none."""
+    log_probabilities = log_softmax(logits[len(logits) - len(mixture.classes) :])
+    weighted = log_probabilities.gather(1, mixture.classes) * mixture.shares
+    intra, inter = weighted[: mixture.num_intra], weighted[mixture.num_intra :]
+    return -intra.sum() / max(1, len(intra)), -inter.sum() / max(1, len(inter))
+
+
+class SMixup(PseudoLabelMethod):
+    """Adds mixtures of pseudo-labelled nodes to the graph, wired along high-gradient edges.
+
+    After the warm-up each epoch takes two optimizer steps (§2.4): one on the labels, which also
+    yields pseudo-labels and edge gradients, and one on the mixed nodes.
+
+    Args:
+        pool_ratio: r, the share of each class in its high- and in its low-confidence pool. The
+            middle pool holds twice as many.
+        edge_ratio: m, the share of all edges along which mixed nodes inherit neighbours.
+        eta: η, the weight of the intra-class loss. The inter-class loss has 1 − η.
+        intra: Whether to mix nodes of the same class.
+        inter: Whether to mix nodes of different classes.
+        edges: What mixed nodes link to: their parents and the neighbours over `high`-gradient or
+            `low`-gradient edges, their `parents` alone, or `none`.
+    """
+
+    def __init__(
+        self,
+        pool_ratio: float = 0.3,
+        edge_ratio: float = 0.1,
+        eta: float = 0.5,
+        intra: bool = True,
+        inter: bool = True,
+        edges: Edges = "high",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.pool_ratio = check_range("pool_ratio", pool_ratio, 0, 0.5, ends="(]")
+        self.edge_ratio = check_range("edge_ratio", edge_ratio, 0, 1)
+        self.eta = check_range("eta", eta, 0, 1)
+        self.intra = intra
+        self.inter = inter
+        self.edges = check_choice("edges", edges, get_args(Edges))
+        self.automatic_optimization = False
+
+    def training_step(self, batch: Batch, batch_idx: int) -> None:
+        graph, captured = batch.graph, []
+        if self.ramp > 0 and self.edges in ("high", "low"):
+            weights = graph.adjacency.values.clone().requires_grad_()
+            weights.register_hook(captured.append)
+            graph = graph.with_weights(weights)
+        logits = self(batch.features, graph)
+        terms = {"cross_entropy": batch.train.cross_entropy(logits)}
+        self._descend(terms["cross_entropy"])
+        self.record({"s_mixup/phase": float(self.ramp > 0)})
+
+        if self.ramp > 0:
+            # Pseudo-labels from this same pass, dropout on: clean ones make a class collapse.
+            mixture = self.mix(batch, logits.detach(), captured[0] if captured else None)
+            intra, inter = mixup_losses(self(mixture.features, mixture.graph), mixture)
+            terms["intra"] = self.ramp * self.eta * intra
+            terms["inter"] = self.ramp * (1 - self.eta) * inter
+            if len(mixture.classes):
+                self._descend(terms["intra"] + terms["inter"])
+            new_entries = len(mixture.graph.pattern) - len(graph.pattern) - len(mixture.classes)
+            self.record(
+                {
+                    "s_mixup/intra_nodes": mixture.num_intra,
+                    "s_mixup/inter_nodes": len(mixture.classes) - mixture.num_intra,
+                    "s_mixup/new_edges": new_entries // 2,
+                }
+            )
+        self.record_losses(terms)
+
+    def mix(self, batch: Batch, logits: Tensor, edge_gradients: Tensor | None) -> Mixture:
+        """§2.2 and §2.3: draw mixed nodes and add them to the batch's graph."""
+        confidence, classes = self.align(softmax(logits), batch.train).max(dim=1)
+        pools = mixup.confidence_pools(classes, confidence, self.pool_ratio)
+        no_pairs = classes.new_empty(0, 2)
+        intra = mixup.intra_class_pairs(pools, classes) if self.intra else no_pairs
+        inter = mixup.inter_class_pairs(pools, classes) if self.inter else no_pairs
+        pairs = torch.cat([intra, inter])
+        first_share = torch.rand(len(pairs), device=pairs.device)  # λ ~ Beta(1, 1)
+        shares = torch.stack([first_share, 1 - first_share], dim=1)
+        links = self._inherited_links(batch.graph, edge_gradients)
+        return Mixture(
+            mixup.append_mixed_rows(batch.features, pairs, shares),
+            mixup.append_mixed_nodes(batch.graph, pairs, links),
+            classes[pairs],
+            shares,
+            len(intra),
+        )
+
+    def _inherited_links(self, graph: Graph, gradients: Tensor | None) -> Tensor:
+        """The entries of the graph that a parent hands down. Its loop links a child to itself."""
+        if self.edges == "none":
+            return torch.zeros_like(graph.is_edge)
+        if self.edges == "parents" or len(graph.neighbors) == 0:
+            return ~graph.is_edge
+        if gradients is None:
+            raise GraphRegError(
+                "The backbone gives no gradient for edge weights, so S-Mixup cannot rank edges; "
+                "use a message-passing backbone, or set edges to parents."
+            )
+        selected = mixup.select_edges(graph, gradients.abs(), self.edge_ratio, self.edges == "high")
+        return selected | ~graph.is_edge
+
+    def _descend(self, loss: Tensor) -> None:
+        optimizer: Any = self.optimizers()
+        optimizer.zero_grad()
+        self.manual_backward(loss)
+        optimizer.step()

@@ -1,0 +1,35 @@
+"""Classes by name, as settings and checkpoints refer to them."""
+
+import pkgutil
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from graph_reg.errors import GraphRegError
+
+T = TypeVar("T")
+
+
+def import_path(cls: type) -> str:
+    """The name under which `find_class` finds `cls` again."""
+    return f"{cls.__module__}.{cls.__qualname__}"
+
+
+def find(name: str, known: Mapping[str, Any]) -> Any:
+    """What `known` calls `name`, or else what the import path `name` leads to."""
+    if name in known:
+        return known[name]
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise GraphRegError(
+            f"Cannot find {name!r} ({error}). Give a built-in name, or an import path such as "
+            "my_module.MyName with its file in the current folder or on PYTHONPATH."
+        ) from error
+
+
+def find_class(name: str, base: type[T], known: Mapping[str, Any]) -> type[T]:
+    """Like `find`, but only for subclasses of `base`: a checkpoint must not name any callable."""
+    found = find(name, known)
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise GraphRegError(f"{name} is not a subclass of {base.__name__}; name one that is.")
+    return found
