@@ -12,6 +12,10 @@ class GraphRegError(ValueError):
     """A problem with the input or the settings. Its message names the cause and the remedy."""
 
 
+class NonFiniteLoss(GraphRegError):
+    """Training diverged."""
+
+
 def check_range(
     name: str, value: Number, low: float, high: float = math.inf, *, ends: str = "[]"
 ) -> Number:

@@ -27,9 +27,9 @@ def find(name: str, known: Mapping[str, Any]) -> Any:
         ) from error
 
 
-def find_class(name: str, base: type[T], known: Mapping[str, Any]) -> type[T]:
+def find_class(name: str | type, base: type[T], known: Mapping[str, Any]) -> type[T]:
     """Like `find`, but only for subclasses of `base`: a checkpoint must not name any callable."""
-    found = find(name, known)
+    found = find(name, known) if isinstance(name, str) else name
     if not (isinstance(found, type) and issubclass(found, base)):
         raise GraphRegError(f"{name} is not a subclass of {base.__name__}; name one that is.")
     return found

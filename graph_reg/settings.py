@@ -1,5 +1,6 @@
 """Settings as the command line and config files give them."""
 
+from functools import cache
 from typing import NoReturn
 
 from lightning.pytorch.cli import LightningArgumentParser
@@ -16,6 +17,7 @@ class Parser(LightningArgumentParser):
         raise GraphRegError(f"{message.strip().rstrip('.')}. See --help.") from ex
 
 
+@cache
 def accepted_settings(cls: type) -> list[str]:
     """The arguments of a class, those that it passes on to its parents included."""
     return Parser().add_class_arguments(cls, fail_untyped=False)

@@ -22,7 +22,7 @@ def build_backbone(
     `source` is the class, its import path, `GCN`, or the name of one of PyG's models.
     """
     known = {**vars(torch_geometric.nn.models), "GCN": GCN}
-    model_class = find_class(source, nn.Module, known) if isinstance(source, str) else source
+    model_class = find_class(source, nn.Module, known)
     parameters = inspect.signature(model_class).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     arguments = {key: value for key, value in shared.items() if takes_any or key in parameters}

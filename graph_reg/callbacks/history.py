@@ -9,7 +9,7 @@ import torch
 from lightning import Callback, Trainer
 
 from graph_reg.callbacks.tensorboard import log_scalars
-from graph_reg.errors import GraphRegError
+from graph_reg.errors import NonFiniteLoss
 
 
 class History(Callback):
@@ -40,7 +40,7 @@ class History(Callback):
         module.recorded.clear()
         for name, value in values.items():
             if "loss" in name and not math.isfinite(value):
-                raise GraphRegError(
+                raise NonFiniteLoss(
                     f"{name} is {value} in epoch {epoch}; lower lr or that term's weight, "
                     "and leave the data's scaling at auto."
                 )

@@ -23,7 +23,7 @@ from graph_reg.data.splits import (
     random_split,
 )
 from graph_reg.errors import GraphRegError, check_choice, check_range
-from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels
+from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels, SparseFeatures
 
 SplitKind = Literal["auto", "public", "few_label", "random"]
 
@@ -59,6 +59,14 @@ def _prepare(data: Data, scaling: Scaling) -> _Prepared:
     )
 
 
+def _digest(tensors: list[Tensor]) -> str:
+    digest = hashlib.sha256()
+    for tensor in tensors:
+        digest.update(str(tensor.shape).encode())
+        digest.update(tensor.contiguous().numpy())
+    return digest.hexdigest()
+
+
 @lru_cache(maxsize=2)
 def _prepare_named(name: str, scaling: Scaling) -> _Prepared:
     """The result is immutable, so the runs of one process share it."""
@@ -90,6 +98,8 @@ class GraphDataModule(LightningDataModule):
     labels: Tensor
     num_features: int
     num_classes: int
+    num_splits: int | None
+    """How many splits `split_seed` chooses among; None if it draws at random."""
 
     def __init__(
         self,
@@ -137,6 +147,7 @@ class GraphDataModule(LightningDataModule):
             prepared = _prepare_named(self.name, self.scaling)
         labels = prepared.labels
         split = self._draw_split(prepared.masks, labels)
+        self.num_splits = self._count_splits(prepared.masks)
         self.train_labels, self.val_labels, self.test_labels = (
             Labels(nodes, labels[nodes]) for nodes in (split.train, split.val, split.test)
         )
@@ -144,10 +155,19 @@ class GraphDataModule(LightningDataModule):
         self.num_classes = int(labels.max()) + 1
         self.labels, self.features, self.graph = labels, prepared.features, prepared.graph
 
+    def _split_kind(self, masks: Data) -> str:
+        if self.split == "auto":
+            return "public" if has_masks(masks) else "random"
+        return self.split
+
+    def _count_splits(self, masks: Data) -> int | None:
+        if self._split_kind(masks) != "public":
+            return None
+        mask = torch.as_tensor(masks.train_mask)
+        return mask.shape[1] if mask.dim() == 2 else 1
+
     def _draw_split(self, masks: Data, labels: Tensor) -> Split:
-        kind = self.split
-        if kind == "auto":
-            kind = "public" if has_masks(masks) else "random"
+        kind = self._split_kind(masks)
         if kind == "random":
             per_class = self.train_per_class or (5 if self.name == "digits" else 20)
             return random_split(labels, per_class, self.val_per_class or 30, self.split_seed)
@@ -190,11 +210,28 @@ class GraphDataModule(LightningDataModule):
     ) -> Batch:
         return batch.to(device)
 
+    def digest(self) -> str:
+        """A hash of the graph, its features, its labels and its split."""
+        features = self.features
+        matrices = [self.graph.adjacency]
+        tensors = [
+            self.labels,
+            self.train_labels.nodes,
+            self.val_labels.nodes,
+            self.test_labels.nodes,
+        ]
+        if isinstance(features, SparseFeatures):
+            matrices.append(features.matrix)
+        else:
+            tensors.append(features.to_dense())
+        for matrix in matrices:
+            tensors += [matrix.pattern.offsets, matrix.pattern.columns, matrix.values]
+        return _digest(tensors)
+
     def state_dict(self) -> dict[str, Any]:
-        nodes = torch.cat([self.train_labels.nodes, self.val_labels.nodes])
         return {
             "num_nodes": self.graph.num_nodes,
-            "split_digest": hashlib.sha256(nodes.numpy().tobytes()).hexdigest(),
+            "split_digest": _digest([self.train_labels.nodes, self.val_labels.nodes]),
             "scaling": self.scaling,
         }
 

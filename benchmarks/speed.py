@@ -1,0 +1,122 @@
+"""Time and peak memory of an epoch, for graph_reg's methods and for the references.
+
+    python benchmarks/speed.py [GRAPH ...]
+
+graph_reg runs through a stock Trainer, with TensorBoard, checkpoints and the progress bar on.
+Contenders take turns, in several rounds, so that a busy spell of the machine hits them alike; each
+figure is the median of the rounds' mean epochs. Memory is measured in a process of its own.
+"""
+
+import argparse
+import io
+import multiprocessing
+import statistics
+import tempfile
+import time
+from contextlib import redirect_stderr
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import Callback, Trainer
+from references import HIDDEN, expert_pyg, floor, stock_pyg
+from tabulate import tabulate
+
+from graph_reg import NASA, GraphDataModule, SMixup, Supervised
+from graph_reg.quiet import quiet_libraries
+
+GRAPHS = ["Cora", "CiteSeer", "PubMed", "Photo", "Computers", "CS", "Physics"]
+REFERENCES = {"Stock PyG": stock_pyg, "Expert PyG": expert_pyg, "Floor": floor}
+METHODS = {
+    "Supervised": lambda: Supervised(hidden_channels=HIDDEN),
+    "NASA": lambda: NASA(hidden_channels=HIDDEN, warmup_epochs=0),
+    "SMixup": lambda: SMixup(hidden_channels=HIDDEN, warmup_epochs=0),
+}
+UNTIMED_EPOCHS = 2
+
+
+class Stopwatch(Callback):
+    """Stops a fit after some seconds of timed epochs."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.starts: list[float] = []
+
+    def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
+        if trainer.current_epoch >= UNTIMED_EPOCHS:
+            self.starts.append(time.perf_counter())
+            trainer.should_stop = self.starts[-1] - self.starts[0] > self.seconds
+
+
+def epoch_seconds(contender: str, data: GraphDataModule, seconds: float) -> float:
+    """The mean time of an epoch, over at least `seconds`."""
+    if contender in REFERENCES:
+        epoch = REFERENCES[contender](data)
+        epoch()
+        starts = [time.perf_counter()]
+        while starts[-1] - starts[0] <= seconds:
+            epoch()
+            starts.append(time.perf_counter())
+    else:
+        stopwatch = Stopwatch(seconds)
+        with (
+            tempfile.TemporaryDirectory() as root,
+            quiet_libraries(),
+            redirect_stderr(io.StringIO()),
+        ):
+            trainer = Trainer(
+                accelerator="cpu",
+                max_epochs=-1,
+                default_root_dir=root,
+                callbacks=stopwatch,
+                enable_model_summary=False,
+            )
+            trainer.fit(METHODS[contender](), data)
+        starts = stopwatch.starts
+    return (starts[-1] - starts[0]) / (len(starts) - 1)
+
+
+def loaded(graph: str) -> GraphDataModule:
+    data = GraphDataModule(graph)
+    data.setup()
+    return data
+
+
+def peak_megabytes(contender: str, graph: str) -> int:
+    """The process's peak resident memory, imports and loading included. Linux only."""
+    epoch_seconds(contender, loaded(graph), 1.0)
+    status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status["VmHWM"].split()[0]) * 1024 // 10**6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("graphs", nargs="*", default=GRAPHS)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=2.5, help="for each contender and round")
+    parser.add_argument("--memory", action="store_true", help="measure peak memory, not time")
+    parser.add_argument("--contenders", nargs="+", default=[*REFERENCES, *METHODS])
+    options = parser.parse_args()
+
+    columns: dict[str, list[str]] = {"": options.contenders}
+    for graph in options.graphs:
+        if options.memory:
+            context = multiprocessing.get_context("forkserver")
+            with context.Pool(1, maxtasksperchild=1) as pool:
+                jobs = [(contender, graph) for contender in options.contenders]
+                columns[graph] = [f"{peak:,}" for peak in pool.starmap(peak_megabytes, jobs, 1)]
+            continue
+        data = loaded(graph)
+        rounds = [
+            [epoch_seconds(contender, data, options.seconds) for contender in options.contenders]
+            for _ in range(options.rounds)
+        ]
+        times = [statistics.median(column) for column in zip(*rounds, strict=True)]
+        columns[graph] = [f"{t * 1000:,.1f} ({times[0] / t:.1f}×)" for t in times]
+    unit = "Peak MB" if options.memory else "Milliseconds an epoch (speed-up over the first row)"
+    print(f"{unit}; torch {torch.__version__}, {torch.get_num_threads()} threads\n")
+    print(tabulate(columns, headers="keys", tablefmt="github", disable_numparse=True))
+
+
+if __name__ == "__main__":
+    main()

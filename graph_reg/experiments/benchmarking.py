@@ -1,0 +1,76 @@
+"""Running a suite in parallel, with each result stored as soon as it exists."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+from filelock import FileLock
+from tqdm.auto import tqdm
+
+from graph_reg.atomic import write_atomically
+from graph_reg.errors import GraphRegError, check_range
+from graph_reg.experiments.report import Report
+from graph_reg.experiments.runs import Run
+from graph_reg.experiments.suite import Suite
+
+DEFAULT_OUTPUT = "runs/benchmark"
+_SCORES = ("val_acc", "test_acc", "test_macro_f1", "best_epoch", "epochs", "fit_seconds")
+
+
+def benchmark(
+    suite: Suite, output: str | Path = DEFAULT_OUTPUT, workers: int | None = None
+) -> Report:
+    """Run what `output` does not hold yet, and write the suite's report there.
+
+    Args:
+        suite: What to compare.
+        output: The folder of results and reports, which suites may share.
+        workers: The number of processes, of one thread each. By default one for each core.
+    """
+    workers = check_range("workers", joblib.cpu_count() if workers is None else workers, 1)
+    planned = suite.plan()
+    labels = list(dict.fromkeys(entry.method for entry in planned))
+    baseline = suite.baseline or labels[0]
+    if baseline not in labels:
+        raise GraphRegError(f"baseline is {baseline!r}; choose one of {', '.join(labels)}.")
+
+    store = Path(output) / "results"
+    store.mkdir(parents=True, exist_ok=True)
+    runs = {store / f"{entry.key}.json": entry.run for entry in planned}
+    missing = {path: run for path, run in runs.items() if _stored(path) is None}
+    outcomes = joblib.Parallel(
+        min(workers, len(missing)) or 1, return_as="generator_unordered", batch_size=1
+    )(joblib.delayed(_run_once)(run, path) for path, run in missing.items())
+    done = len(runs) - len(missing)
+    errors = dict(tqdm(outcomes, suite.name, len(runs), initial=done, unit="run", smoothing=0.05))
+
+    rows = []
+    for entry in planned:
+        result = _stored(store / f"{entry.key}.json") or {}
+        place = {"method": entry.method, "dataset": entry.dataset, "split_seed": entry.split_seed}
+        scores = {name: result.get(name, float("nan")) for name in _SCORES}
+        rows.append({**place, "seed": entry.run.seed, **scores, "error": errors.get(entry.key)})
+    report = Report(pd.DataFrame(rows), baseline)
+    report.save(Path(output), suite.name)
+    return report
+
+
+def _stored(path: Path) -> dict[str, Any] | None:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _run_once(run: Run, path: Path) -> tuple[str, str | None]:
+    """The run's key, and its error if it failed. A failure is not stored, so it is tried again."""
+    # A killed benchmark's workers, or another benchmark, may be at this very run.
+    with FileLock(path.parent / "locks" / path.stem):
+        try:
+            if _stored(path) is None:
+                write_atomically(path, json.dumps(run.execute(test=True) | {"seed": run.seed}))
+        except Exception as error:
+            return path.stem, " ".join(f"{type(error).__name__}: {error}".split())
+    return path.stem, None

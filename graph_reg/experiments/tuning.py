@@ -1,0 +1,202 @@
+"""Searching for settings with Optuna. No test label is read."""
+
+import statistics
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import joblib
+import optuna
+import yaml
+from optuna.distributions import BaseDistribution, distribution_to_json
+from optuna.trial import TrialState
+from sqlalchemy.exc import SQLAlchemyError
+from tqdm.auto import tqdm
+
+from graph_reg.atomic import write_atomically
+from graph_reg.errors import GraphRegError, NonFiniteLoss, check_choice, check_range
+from graph_reg.experiments import search_space
+from graph_reg.experiments.config import Settings, flatten, nest
+from graph_reg.experiments.runs import Run
+from graph_reg.seeding import derive_seed
+
+Metric = Literal["val_acc", "val_macro_f1", "val_loss"]
+DEFAULT_FOLDER = Path("runs/tune")
+FORMAT_VERSION = 1
+_FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
+_HEARTBEAT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """The outcome of a search: the best trial's values, its score, and the config that has them."""
+
+    values: Settings
+    score: float
+    config: Path
+    study: optuna.Study
+
+
+@dataclass(frozen=True)
+class _Search:
+    """All that a worker needs."""
+
+    settings: Settings
+    space: dict[str, BaseDistribution]
+    repeats: list[tuple[int, int]]
+    metric: str
+    trials: int
+    storage: str
+    name: str
+
+    def open(self) -> optuna.Study:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        with warnings.catch_warnings(action="ignore"):  # Optuna calls heartbeats experimental.
+            try:
+                # The heartbeat lets a later worker mark the trial of a killed one as failed.
+                storage = optuna.storages.RDBStorage(
+                    self.storage, heartbeat_interval=_HEARTBEAT_SECONDS
+                )
+            except (SQLAlchemyError, ImportError) as error:
+                raise GraphRegError(
+                    f"Cannot open the storage ({type(error).__name__}); give a database URL such "
+                    "as sqlite:///studies.db, and install its driver."
+                ) from error
+        return optuna.create_study(
+            storage=storage,
+            study_name=self.name,
+            direction="minimize" if self.metric == "val_loss" else "maximize",
+            pruner=optuna.pruners.MedianPruner(n_startup_trials=3),
+            load_if_exists=True,
+        )
+
+    def run_trial(self) -> None:
+        study = self.open()
+        if _finished(study) < self.trials:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+                study.optimize(self._score, n_trials=1)
+
+    def _score(self, trial: optuna.Trial) -> float:
+        # Seeded by the trial, so a search repeats, and workers or restarts draw different points.
+        trial.study.sampler = optuna.samplers.TPESampler(
+            n_startup_trials=5, seed=derive_seed(trial.number)
+        )
+        values = {key: trial._suggest(key, choices) for key, choices in self.space.items()}
+        run = Run.from_settings(self.settings | _rounded(values))
+        scores = []
+        for step, repeat in enumerate(self.repeats):
+            try:
+                scores.append(run.repeat(*repeat).execute(test=False)[self.metric])
+            except NonFiniteLoss as error:
+                raise optuna.TrialPruned from error
+            trial.report(statistics.fmean(scores), step)
+            if len(scores) < len(self.repeats) and trial.should_prune():
+                raise optuna.TrialPruned
+        return statistics.fmean(scores)
+
+
+def tune(
+    settings: Mapping[str, Any],
+    space: Mapping[str, Any] | None = None,
+    *,
+    trials: int = 30,
+    seeds: int = 3,
+    metric: Metric = "val_acc",
+    output: str | Path | None = None,
+    storage: str | None = None,
+    study: str | None = None,
+    workers: int = 1,
+) -> Tuned:
+    """Search until the study holds `trials` trials, and write the best one's config.
+
+    Args:
+        settings: The method, the data and whatever is not searched, such as
+            `{"model": "NASA", "data.name": "Cora"}`. The first trial tries these as they are.
+        space: A list of choices or a range for each setting. By default the paper's.
+        trials: The study's total, earlier calls and other workers included.
+        seeds: Runs that a trial averages, each on another split if the graph has several. A trial
+            that trails the median after a run is pruned.
+        metric: The validation score to optimise.
+        output: The config to write. By default in runs/tune, named after the study.
+        storage: Optuna's database URL. By default a SQLite file in runs/tune.
+        study: The study's name. By default derived from the settings, so the same call resumes.
+        workers: The number of processes, of one thread each.
+    """
+    for name, count in ("trials", trials), ("seeds", seeds), ("workers", workers):
+        check_range(name, count, 1)
+    check_choice("metric", metric, get_args(Metric))
+    base = flatten(settings)
+    run = Run.from_settings(base)
+    choices = search_space.distributions(
+        search_space.default_space(run.model_class) if space is None else space
+    )
+    for key, distribution in choices.items():
+        for value in search_space.ends(distribution):
+            Run.from_settings(base | {key: value})
+    data = run.load_data()
+    first, available = run.data["split_seed"], data.num_splits
+    repeats = [
+        ((first + seed) % available if available else first + seed, seed) for seed in range(seeds)
+    ]
+    described = {key: distribution_to_json(value) for key, value in choices.items()}
+    identity = joblib.hash([run.key(data.digest()), sorted(described.items()), repeats, metric])
+    if storage is None:
+        DEFAULT_FOLDER.mkdir(parents=True, exist_ok=True)
+        storage = f"sqlite:///{DEFAULT_FOLDER.resolve() / 'studies.db'}"
+    name = study or f"{run.model_class.__name__}-{data.title}-{identity[:8]}"
+    search = _Search(base, choices, repeats, metric, trials, storage, name)
+
+    opened = search.open()
+    _claim(opened, identity)
+    if not opened.trials:
+        opened.enqueue_trial(_starting_values(run, choices), skip_if_exists=True)
+    done = min(trials, _finished(opened))
+    jobs = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)(
+        joblib.delayed(search.run_trial)() for _ in range(trials - done)
+    )
+    for _ in tqdm(jobs, name, trials, initial=done, unit="trial"):
+        pass
+
+    if not opened.get_trials(states=[TrialState.COMPLETE]):
+        raise GraphRegError("Every trial diverged; search lower values of model.lr.")
+    best = opened.best_trial
+    values = _rounded(best.params)
+    path = Path(output or DEFAULT_FOLDER / f"{name}.yaml")
+    heading = (
+        f"# Best of {_finished(opened)} trials: {metric} {best.value:.4f} over {seeds} runs.\n"
+    )
+    config = nest({"model": run.model_class.__name__} | base | values)
+    write_atomically(path, heading + yaml.safe_dump(config, sort_keys=False))
+    return Tuned(values, opened.best_value, path, opened)
+
+
+def _finished(study: optuna.Study) -> int:
+    return len(study.get_trials(deepcopy=False, states=_FINISHED))
+
+
+def _claim(study: optuna.Study, identity: str) -> None:
+    """Scores from other settings must not compete with this search's."""
+    if study.user_attrs.get("identity", identity) != identity:
+        raise GraphRegError(
+            f"The study {study.study_name} was run with other settings, data or code; "
+            "give another name."
+        )
+    study.set_user_attr("identity", identity)
+    study.set_user_attr("format_version", FORMAT_VERSION)
+
+
+def _starting_values(run: Run, space: dict[str, BaseDistribution]) -> Settings:
+    current = flatten({"model": run.model, "data": run.data, "trainer": run.trainer})
+    return {
+        key: current[key]
+        for key, distribution in space.items()
+        if key in current and search_space.contains(distribution, current[key])
+    }
+
+
+def _rounded(values: Settings) -> Settings:
+    """A config should read 0.3, not 0.30000000000000004."""
+    return {k: float(f"{v:.6g}") if isinstance(v, float) else v for k, v in values.items()}
