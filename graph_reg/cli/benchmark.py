@@ -17,7 +17,8 @@ def run(args: list[str]) -> None:
     add("--methods", nargs="+", help="classes or configs: Supervised my.Method 'nasa/{dataset}'")
     add("--datasets", nargs="+", help="graph names, or configs with a data section")
     add("--splits", type=int, help="how many splits (default: 5 if random, else all there are)")
-    add("--seeds", type=int, help="how many seeds on each split (default: enough for 10 runs)")
+    add("--seeds", type=int, help="how many seeds on each split (default: enough for --runs)")
+    add("--runs", type=int, help="runs of each method on each data set (default: 10)")
     add("--grid", nargs="+", action="extend", default=[], help="such as model.alpha=0.5,1")
     add("--baseline", help="the row that the others are compared with (default: the first)")
     add("--name", help="the name of the report's files")
@@ -30,7 +31,7 @@ def run(args: list[str]) -> None:
     suite = Suite.from_file(options.suite) if options.suite else Suite()
     changes = {
         name: getattr(options, name)
-        for name in ("methods", "datasets", "splits", "seeds", "baseline", "name")
+        for name in ("methods", "datasets", "splits", "seeds", "runs", "baseline", "name")
         if getattr(options, name) is not None
     }
     # With a suite, a label picks that row or column of it.

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch_geometric.data import Data, Dataset
 
 from graph_reg.data import checks
-from graph_reg.data.scaling import Scaling, prepare_features
+from graph_reg.data.scaling import Scaler, Scaling
 from graph_reg.data.sources import canonical_name, load_graph
 from graph_reg.data.splits import (
     MASKS,
@@ -51,9 +51,10 @@ class _Prepared:
 
 def _prepare(data: Data, scaling: Scaling) -> _Prepared:
     x = checks.read_features(data)
+    graph = checks.read_graph(data, len(x))
     return _Prepared(
-        prepare_features(x, scaling),
-        checks.read_graph(data, len(x)),
+        Scaler.fit(x, graph, scaling).apply(x),
+        graph,
         checks.read_labels(data, len(x)),
         Data(**{name: data[name] for name in MASKS if name in data}),
     )
@@ -86,7 +87,7 @@ class GraphDataModule(LightningDataModule):
             otherwise 20.
         val_per_class: Validation labels of each class in a `random` split. By default 30.
         split_seed: Alone decides the split. With 2-D masks it is the column.
-        scaling: `auto` gives rows a length of about 1 whatever the features' units, `row_sum` makes
+        scaling: `auto` suits the default settings whatever the features' units, `row_sum` makes
             each row sum to 1, and `none` leaves them as they are.
     """
 

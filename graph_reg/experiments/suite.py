@@ -12,7 +12,6 @@ from graph_reg.experiments.config import Settings, flatten, read_mapping
 from graph_reg.experiments.runs import Run, model_class
 from graph_reg.settings import accepted_settings
 
-RUNS_PER_CELL = 10
 RANDOM_SPLITS = 5
 
 
@@ -38,7 +37,8 @@ class Suite:
             the data module's settings.
         splits: How many values of `split_seed`. By default 5 if splits are random, else all that
             the graph has.
-        seeds: How many seeds on each split. By default as many as make 10 runs.
+        seeds: How many seeds on each split. By default as many as make up `runs`.
+        runs: How many runs each method gets on each data set, unless `seeds` says otherwise.
         grid: Lists of values by setting. Each combination becomes a row of each method that has
             those settings.
         settings: Settings for every run, over those of the methods' configs.
@@ -50,6 +50,7 @@ class Suite:
     datasets: Sequence[Any] | Mapping[str, Any] = ()
     splits: int | None = None
     seeds: int | None = None
+    runs: int = 10
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     baseline: str | None = None
@@ -67,7 +68,7 @@ class Suite:
 
     def plan(self) -> list[PlannedRun]:
         """Every run, data set by data set. Bad settings are refused here, before any training."""
-        for name, count in ("splits", self.splits), ("seeds", self.seeds):
+        for name, count in ("splits", self.splits), ("seeds", self.seeds), ("runs", self.runs):
             if not isinstance(count, int | None):
                 raise GraphRegError(f"{name} is {count!r}; give a count, such as 5.")
             check_range(name, 1 if count is None else count, 1)
@@ -78,7 +79,7 @@ class Suite:
                 run = Run.from_settings(settings)
                 data = run.load_data()
                 label = dataset or data.title
-                for split_seed, seed in repeats(run, data.num_splits, self.splits, self.seeds):
+                for split_seed, seed in self._repeats(run.data["split_seed"], data.num_splits):
                     repeat = run.repeat(split_seed, seed)
                     data_key = repr(repeat.data)
                     if data_key not in digests:
@@ -86,6 +87,15 @@ class Suite:
                     key = repeat.key(digests[data_key])
                     planned.append(PlannedRun(method, label, split_seed, repeat, key))
         return planned
+
+    def _repeats(self, first: int, available: int | None) -> list[tuple[int, int]]:
+        """Pairs of split seed and seed. A fixed split is never counted as several."""
+        splits = self.splits or min(self.runs, available or RANDOM_SPLITS)
+        if available is not None:
+            splits = max(1, min(splits, available - first))
+        pairs = itertools.product(range(self.seeds or self.runs), range(first, first + splits))
+        count = splits * self.seeds if self.seeds else max(splits, self.runs)
+        return sorted((split, seed) for seed, split in itertools.islice(pairs, count))
 
     def _datasets(self) -> dict[str, Settings]:
         """Without data sets, the one that the other settings describe, as yet without a label."""
@@ -124,18 +134,6 @@ class Suite:
                 point = dict(zip(axes, values, strict=True))
                 notes = [f"{key.partition('.')[2]}={value}" for key, value in point.items()]
                 yield " ".join([label, *notes]), own | common | data_settings | point
-
-
-def repeats(
-    run: Run, available: int | None, splits: int | None, seeds: int | None
-) -> list[tuple[int, int]]:
-    """Pairs of split seed and seed. A fixed split is never counted as several."""
-    first = run.data["split_seed"]
-    splits = splits or available or RANDOM_SPLITS
-    if available is not None:
-        splits = max(1, min(splits, available - first))
-    seeds = seeds or max(1, RUNS_PER_CELL // splits)
-    return list(itertools.product(range(first, first + splits), range(seeds)))
 
 
 def _labelled(entries: Any, what: str) -> dict[str, Any]:

@@ -52,7 +52,7 @@ class NASA(PseudoLabelMethod):
 
     def __init__(
         self,
-        alpha: float = 1.0,
+        alpha: float = 0.5,
         temperature: float = 0.5,
         augmentation: str = "neighbor_replace",
         augmentation_rate: float = 0.5,

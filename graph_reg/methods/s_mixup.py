@@ -58,7 +58,7 @@ class SMixup(PseudoLabelMethod):
         self,
         pool_ratio: float = 0.3,
         edge_ratio: float = 0.1,
-        eta: float = 0.5,
+        eta: float = 0.7,
         intra: bool = True,
         inter: bool = True,
         edges: Edges = "high",

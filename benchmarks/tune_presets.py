@@ -1,0 +1,105 @@
+"""Write the presets in configs/ by tuning on validation accuracy. It resumes if interrupted.
+
+    python benchmarks/tune_presets.py [LABEL ...]
+
+Each search starts from the authors' settings where they published some for the citation graphs,
+and from the defaults elsewhere. On a graph, every method gets the same number of trials and runs.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from graph_reg.experiments import tune
+from graph_reg.experiments.config import flatten
+
+CONFIGS = Path(__file__).parents[1] / "configs"
+STUDIES = Path("runs/presets")
+FEW = {"split": "few_label", "train_per_class": 5}
+# Label: data settings, trials, runs in a trial.
+GRAPHS: dict[str, tuple[dict[str, Any], int, int]] = {
+    "cora": ({"name": "Cora"}, 12, 3),
+    "citeseer": ({"name": "CiteSeer"}, 12, 3),
+    "cora-5": ({"name": "Cora", **FEW}, 12, 3),
+    "citeseer-5": ({"name": "CiteSeer", **FEW}, 12, 3),
+    "pubmed": ({"name": "PubMed"}, 6, 2),
+    "pubmed-5": ({"name": "PubMed", **FEW}, 6, 2),
+    "photo": ({"name": "Photo"}, 6, 2),
+    "cs": ({"name": "CS"}, 6, 2),
+    "physics": ({"name": "Physics"}, 6, 2),
+    "computers": ({"name": "Computers"}, 6, 2),
+}
+METHODS = {"gcn": "Supervised", "nasa": "NASA", "s_mixup": "SMixup"}
+
+DECAYS = [5e-4, 1e-3, 2e-3, 5e-3]
+SPACES: dict[str, dict[str, Any]] = {
+    "gcn": {
+        "dropout": {"low": 0.1, "high": 0.9, "step": 0.1},
+        "weight_decay": DECAYS,
+        "hidden_channels": [32, 64],
+    },
+    "nasa": {
+        "dropout": {"low": 0.1, "high": 0.9, "step": 0.1},
+        "temperature": {"low": 0.2, "high": 0.7, "step": 0.1},
+        "alpha": {"low": 0.2, "high": 1.0, "step": 0.1},
+    },
+    "s_mixup": {
+        "pool_ratio": {"low": 0.1, "high": 0.5, "step": 0.1},
+        "edge_ratio": {"low": 0.1, "high": 0.5, "step": 0.1},
+        "eta": {"low": 0.1, "high": 0.9, "step": 0.1},
+    },
+}
+
+
+def nasa_authors(dropout: float, alpha: float, temperature: float) -> dict[str, Any]:
+    model = {"dropout": dropout, "alpha": alpha, "temperature": temperature, "weight_decay": 1e-3}
+    schedule = {"warmup_epochs": 0, "ramp_epochs": 100, "alignment": 0.0}
+    return {"model": model | schedule, "data.scaling": "row_sum", "trainer.max_epochs": 500}
+
+
+def s_mixup_authors(r: float, m: float, eta: float) -> dict[str, Any]:
+    """But with the paper's other width, 64, and the weight decay of a plain GCN."""
+    model = {"pool_ratio": r, "edge_ratio": m, "eta": eta}
+    layers = {"hidden_channels": 64, "weight_decay": 5e-4}
+    schedule = {"warmup_epochs": 30, "ramp_epochs": 0, "alignment": 0.0}
+    return {"model": model | layers | schedule, "data.scaling": "row_sum"}
+
+
+STARTS = {
+    ("nasa", "cora"): nasa_authors(0.7, 1.0, 0.5),
+    ("nasa", "citeseer"): nasa_authors(0.1, 1.0, 0.5),
+    ("nasa", "pubmed"): nasa_authors(0.5, 0.5, 0.2),
+    ("s_mixup", "cora"): s_mixup_authors(0.3, 0.1, 0.5),
+    ("s_mixup", "citeseer"): s_mixup_authors(0.2, 0.5, 0.7),
+}
+
+
+def tune_preset(method: str, label: str) -> None:
+    data, trials, seeds = GRAPHS[label]
+    start = flatten(STARTS.get((method, label), {}))
+    tune(
+        {"model": METHODS[method], "data": data, **start},
+        {"model": SPACES[method]},
+        trials=trials,
+        seeds=seeds,
+        output=CONFIGS / method / f"{label}.yaml",
+        storage=f"sqlite:///{STUDIES.resolve()}/{method}-{label}.db",
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("labels", nargs="*", default=list(GRAPHS))
+    STUDIES.mkdir(parents=True, exist_ok=True)
+    joblib.Parallel(-1, batch_size=1)(
+        joblib.delayed(tune_preset)(method, label)
+        for label in parser.parse_args().labels
+        for method in reversed(METHODS)
+        if method != "s_mixup" or not label.endswith("-5")
+    )
+
+
+if __name__ == "__main__":
+    main()
