@@ -50,7 +50,7 @@ def stock_pyg(data: GraphDataModule) -> Epoch:
 
 
 def expert_pyg(data: GraphDataModule) -> Epoch:
-    """PyG tuned by hand: CSR features, a CSR adjacency normalised once, `rand` masks, fused Adam."""
+    """Tuned PyG: CSR features, a CSR adjacency normalised once, `rand` masks, fused Adam."""
     assert isinstance(data.features, SparseFeatures)
     warnings.filterwarnings("ignore", "Sparse")
     features, adjacency = data.features.matrix, data.graph.gcn_matrix

@@ -59,10 +59,9 @@ def nasa_authors(dropout: float, alpha: float, temperature: float) -> dict[str, 
     return {"model": model | schedule, "data.scaling": "row_sum", "trainer.max_epochs": 500}
 
 
-def s_mixup_authors(r: float, m: float, eta: float) -> dict[str, Any]:
-    """But with the paper's other width, 64, and the weight decay of a plain GCN."""
+def s_mixup_authors(r: float, m: float, eta: float, width: int, decay: float) -> dict[str, Any]:
     model = {"pool_ratio": r, "edge_ratio": m, "eta": eta}
-    layers = {"hidden_channels": 64, "weight_decay": 5e-4}
+    layers = {"hidden_channels": width, "weight_decay": decay}
     schedule = {"warmup_epochs": 30, "ramp_epochs": 0, "alignment": 0.0}
     return {"model": model | layers | schedule, "data.scaling": "row_sum"}
 
@@ -71,8 +70,8 @@ STARTS = {
     ("nasa", "cora"): nasa_authors(0.7, 1.0, 0.5),
     ("nasa", "citeseer"): nasa_authors(0.1, 1.0, 0.5),
     ("nasa", "pubmed"): nasa_authors(0.5, 0.5, 0.2),
-    ("s_mixup", "cora"): s_mixup_authors(0.3, 0.1, 0.5),
-    ("s_mixup", "citeseer"): s_mixup_authors(0.2, 0.5, 0.7),
+    ("s_mixup", "cora"): s_mixup_authors(0.3, 0.1, 0.5, 64, 1e-4),
+    ("s_mixup", "citeseer"): s_mixup_authors(0.2, 0.5, 0.7, 64, 5e-4),
 }
 
 

@@ -1,7 +1,7 @@
 """Settings as the command line and config files give them."""
 
 from functools import cache
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from lightning.pytorch.cli import LightningArgumentParser
 
@@ -18,6 +18,13 @@ class Parser(LightningArgumentParser):
 
 
 @cache
+def parser_of(cls: Any) -> Parser:
+    """A parser of a class's arguments, those that it passes on to its parents included."""
+    parser = Parser()
+    parser.add_class_arguments(cls, fail_untyped=False)
+    return parser
+
+
 def accepted_settings(cls: type) -> list[str]:
-    """The arguments of a class, those that it passes on to its parents included."""
-    return Parser().add_class_arguments(cls, fail_untyped=False)
+    """The names of those arguments."""
+    return list(parser_of(cls).get_defaults().as_dict())

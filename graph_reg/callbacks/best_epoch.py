@@ -18,7 +18,13 @@ class BestEpoch(Callback):
         self.weights: dict[str, Tensor] = {}
 
     def on_validation_batch_end(
-        self, trainer: Trainer, module: Any, outputs: Any, *_: Any, **__: Any
+        self,
+        trainer: Trainer,
+        module: Any,
+        outputs: Any,
+        batch: Any,
+        batch_idx: int,
+        dataloader_idx: int = 0,
     ) -> None:
         if trainer.state.fn != "fit" or trainer.sanity_checking:
             return

@@ -8,6 +8,7 @@ from graph_reg.callbacks.checkpoints import RunCheckpoints
 from graph_reg.callbacks.epoch_seed import EpochSeed
 from graph_reg.callbacks.gap import GeneralizationGap
 from graph_reg.callbacks.history import History
+from graph_reg.callbacks.pictures import Calibration, ConfusionMatrix, HomophilyAccuracy, LossCurves
 from graph_reg.callbacks.progress import EpochProgress
 from graph_reg.callbacks.result import RunResult
 
@@ -17,6 +18,8 @@ def default_callbacks(trainer: Trainer) -> list[Callback]:
     wanted: list[type[Callback]] = [EpochSeed, GeneralizationGap, History, BestEpoch, RunResult]
     if trainer.checkpoint_callbacks and not trainer.fast_dev_run:  # type: ignore[attr-defined]
         wanted.append(RunCheckpoints)
+    if trainer.loggers and not trainer.fast_dev_run:  # type: ignore[attr-defined]
+        wanted += [LossCurves, ConfusionMatrix, Calibration, HomophilyAccuracy]
     bar = trainer.progress_bar_callback
     if bar is not None and _is_stock(bar):
         wanted.append(EpochProgress)

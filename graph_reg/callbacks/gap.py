@@ -13,7 +13,13 @@ class GeneralizationGap(Callback):
     """
 
     def on_validation_batch_end(
-        self, trainer: Trainer, module: Any, outputs: Any, *_: Any, **__: Any
+        self,
+        trainer: Trainer,
+        module: Any,
+        outputs: Any,
+        batch: Any,
+        batch_idx: int,
+        dataloader_idx: int = 0,
     ) -> None:
         module.record(
             {

@@ -21,7 +21,13 @@ class PredictionWriter(Callback):
             raise GraphRegError(f"Cannot write predictions as {self.path.name}; name a .csv file.")
 
     def on_predict_batch_end(
-        self, trainer: Trainer, module: Any, outputs: Tensor, *_: Any, **__: Any
+        self,
+        trainer: Trainer,
+        module: Any,
+        outputs: Tensor,
+        batch: Any,
+        batch_idx: int,
+        dataloader_idx: int = 0,
     ) -> None:
         data = trainer.datamodule  # type: ignore[attr-defined]
         probabilities = outputs.cpu().numpy()

@@ -31,7 +31,7 @@ class EpochProgress(ProgressBar):
         self._bar = tqdm(
             desc=type(module).__name__,
             total=None if trainer.max_epochs == -1 else trainer.max_epochs,
-            initial=trainer.fit_loop.epoch_progress.current.processed,
+            initial=trainer.current_epoch,
             unit="epoch",
             mininterval=0.25,
             disable=not self._enabled,

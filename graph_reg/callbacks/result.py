@@ -55,7 +55,7 @@ class RunResult(Callback):
         self._add(
             trainer,
             {
-                "epochs": trainer.fit_loop.epoch_progress.current.processed,
+                "epochs": trainer.current_epoch,
                 "fit_seconds": self._earlier_seconds,
                 "best_epoch": best.epoch,
                 **best.scores,

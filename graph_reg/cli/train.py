@@ -82,8 +82,17 @@ class GraphRegCLI(LightningCLI):
     def before_instantiate_classes(self) -> None:
         if self._command != "fit" and not self._get(self.config, "ckpt_path"):
             raise GraphRegError(
-                f"{self._command} needs a trained model; add --ckpt_path <run>/checkpoints/best.ckpt."
+                f"{self._command} needs a model; add --ckpt_path <run>/checkpoints/best.ckpt."
             )
+
+    def instantiate_classes(self) -> None:
+        try:
+            super().instantiate_classes()
+        except ValueError as error:
+            # jsonargparse buries a constructor's message under the types that it tried.
+            if isinstance(error.__cause__, ValueError):
+                raise GraphRegError(error.__cause__) from error
+            raise
 
     def _set_seed(self) -> None:
         check_range("seed_everything", self._get(self.config, "seed_everything"), 0, 2**32 - 1)
@@ -136,7 +145,7 @@ class GraphRegCLI(LightningCLI):
 
 def _logger_in_new_folder(root: str | Path, name: str) -> TensorBoardLogger:
     """Creating the folder claims it, so runs that start together cannot share one."""
-    for version in itertools.count(TensorBoardLogger(root, name).version):  # type: ignore[arg-type]
+    for version in itertools.count(int(TensorBoardLogger(root, name).version)):
         logger = TensorBoardLogger(root, name, version)
         Path(logger.log_dir).parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError):

@@ -64,7 +64,7 @@ def _digest(tensors: list[Tensor]) -> str:
     digest = hashlib.sha256()
     for tensor in tensors:
         digest.update(str(tensor.shape).encode())
-        digest.update(tensor.contiguous().numpy())
+        digest.update(tensor.contiguous().numpy().data)
     return digest.hexdigest()
 
 
@@ -137,6 +137,11 @@ class GraphDataModule(LightningDataModule):
     def title(self) -> str:
         """What to call the graph in folder names and reports."""
         return self.name or type(self.dataset).__name__
+
+    @property
+    def class_names(self) -> list[str]:
+        """What to call each class in predictions and pictures."""
+        return [str(number) for number in range(self.num_classes)]
 
     def setup(self, stage: str | None = None) -> None:
         """Load, check and split the graph, once."""

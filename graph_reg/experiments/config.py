@@ -30,7 +30,7 @@ def read_mapping(name: str | Path) -> dict[str, Any]:
 
 
 def flatten(config: Mapping[str, Any]) -> Settings:
-    """Flatten what `fit --config` takes. A `config` entry names a file whose settings come first."""
+    """Flatten what `fit --config` takes. A `config` entry names a file to start from."""
     settings = flatten(read_mapping(config["config"])) if config.get("config") else {}
     for key, value in config.items():
         section = str(key).partition(".")[0]

@@ -41,6 +41,7 @@ class _Augmented(Supervised):
     def __init__(self, view: Callable[[Batch, torch.Generator], Batch], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.view = view
+        del self.hparams["view"]
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         # With a generator of its own, the view leaves the backbone's dropout as in the plain model.

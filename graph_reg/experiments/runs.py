@@ -7,7 +7,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,7 @@ from graph_reg.experiments.config import Settings, section_of
 from graph_reg.methods import NASA, NodeClassifier
 from graph_reg.naming import find_class, import_path
 from graph_reg.quiet import quiet_libraries
-from graph_reg.settings import DEFAULT_EPOCHS, Parser
+from graph_reg.settings import DEFAULT_EPOCHS, parser_of
 
 # A run among many keeps no folder of its own and shows nothing.
 _BARE_TRAINER = {
@@ -43,17 +42,10 @@ def model_class(settings: Settings) -> type[NodeClassifier]:
     return find_class(settings.get("model", NASA), NodeClassifier, vars(methods))
 
 
-@cache
-def _parser(cls: type) -> Parser:
-    parser = Parser()
-    parser.add_class_arguments(cls, fail_untyped=False)
-    return parser
-
-
 def _arguments(cls: type, given: dict[str, Any]) -> dict[str, Any]:
     """All arguments of `cls`, defaults included, converted and checked as `fit` would."""
     objects = {name: value for name, value in given.items() if isinstance(value, Data | Dataset)}
-    parser = _parser(cls)
+    parser = parser_of(cls)
     parsed = parser.parse_object({name: given[name] for name in given.keys() - objects.keys()})
     return parser.instantiate(parsed).as_dict() | objects
 

@@ -19,6 +19,7 @@ def _tenths(high: float) -> dict[str, float]:
     return {"low": 0.1, "high": high, "step": 0.1}
 
 
+_SPLIT_SETTINGS = {"data.split", "data.split_seed", "data.val_per_class"}
 _RATES_AND_WIDTHS = {"model.lr": [0.01, 0.05, 0.1], "model.hidden_channels": [16, 32, 64]}
 
 
@@ -44,6 +45,8 @@ def distributions(space: Mapping[str, Any]) -> dict[str, BaseDistribution]:
     flat = flatten(space)
     if not flat:
         raise GraphRegError("The search space is empty; add a line like `model.lr: [0.01, 0.05]`.")
+    for key in flat.keys() & _SPLIT_SETTINGS:
+        raise GraphRegError(f"Searching {key} would only find an easier split; remove it.")
     return {key: _distribution(key, values) for key, values in flat.items()}
 
 

@@ -168,7 +168,7 @@ def tune(
     heading = (
         f"# Best of {_finished(opened)} trials: {metric} {best.value:.4f} over {seeds} runs.\n"
     )
-    config = nest({"model": run.model_class.__name__} | base | values)
+    config = nest({"model": run.model_class} | base | values)
     write_atomically(path, heading + yaml.safe_dump(config, sort_keys=False))
     return Tuned(values, opened.best_value, path, opened)
 

@@ -92,6 +92,17 @@ class NodeClassifier(LightningModule):
         """The logits of every node."""
         return self.backbone(features, graph)
 
+    def edge_gradients(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        """The logits, and the training loss's gradient in the graph's entries, if it has one."""
+        weights = batch.graph.adjacency.values.clone().requires_grad_()
+        logits = self(batch.features, batch.graph.with_weights(weights))
+        loss = batch.train.cross_entropy(logits)
+        return logits.detach(), torch.autograd.grad(loss, weights, allow_unused=True)[0]
+
+    def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor] | None:
+        """For pictures: a name for the method's artificial nodes, and a sample's embeddings."""
+        return None
+
     def record(self, values: Mapping[str, Tensor | float]) -> None:
         """Log each value's mean over the epoch, like `log_dict` at a fraction of its cost."""
         if self.trainer.state.fn != "fit":
@@ -199,7 +210,7 @@ class NodeClassifier(LightningModule):
             )
 
     @classmethod
-    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
         """Lightning's loader, but weights-only for URLs too."""
         kwargs.setdefault("weights_only", True)
         return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)

@@ -94,6 +94,11 @@ class NASA(PseudoLabelMethod):
             "neighbor": self.ramp * self.alpha * self.neighbor_loss(logits, view),  # Eq. 8
         }
 
+    def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor]:
+        view = self.augment(batch)
+        embeddings = self.backbone.embed(view.features, view.graph)
+        return "training nodes, augmented", embeddings[view.train.nodes]
+
     def neighbor_loss(self, logits: Tensor, view: Batch) -> Tensor:
         """Eq. 7 on an augmented view. A node counts among its own neighbours."""
         log_probabilities = log_softmax(logits)

@@ -74,7 +74,8 @@ class SMixup(PseudoLabelMethod):
         self.automatic_optimization = False
 
     def training_step(self, batch: Batch, batch_idx: int) -> None:
-        graph, captured = batch.graph, []
+        graph = batch.graph
+        captured: list[Tensor] = []
         if self.ramp > 0 and self.edges in ("high", "low"):
             weights = graph.adjacency.values.clone().requires_grad_()
             weights.register_hook(captured.append)
@@ -120,6 +121,11 @@ class SMixup(PseudoLabelMethod):
             shares,
             len(intra),
         )
+
+    def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor]:
+        mixture = self.mix(batch, *self.edge_gradients(batch))
+        embeddings = self.backbone.embed(mixture.features, mixture.graph)
+        return "mixed nodes", embeddings[batch.graph.num_nodes :]
 
     def _inherited_links(self, graph: Graph, gradients: Tensor | None) -> Tensor:
         """The entries of the graph that a parent hands down. Its loop links a child to itself."""

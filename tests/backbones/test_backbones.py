@@ -1,0 +1,93 @@
+import pytest
+import torch
+import torch_geometric.nn as pyg
+from helpers import edge_set, fit, planted, random_graph
+from torch.testing import assert_close
+
+from graph_reg import NASA, GraphRegError, SMixup, Supervised
+from graph_reg.backbones import GCN, PyGBackbone
+from graph_reg.callbacks import History
+from graph_reg.callbacks.lookup import callback_of
+from graph_reg.data.scaling import Scaler
+from graph_reg.graph import DenseFeatures
+
+
+@pytest.mark.parametrize("density", [0.2, 1.0])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_gcn_equals_gcnconv_in_outputs_and_all_gradients(density, weighted, symmetric):
+    graph = random_graph(1, weighted=weighted, symmetric=symmetric)
+    x = torch.randn(20, 7) * (torch.rand(20, 7) < density)
+    features, upstream = Scaler().apply(x), torch.randn(20, 3)
+    ours, theirs = GCN(7, 3, 5, dropout=0), pyg.GCN(7, 5, 2, 3)
+    for layer, conv in zip(ours.layers, theirs.convs, strict=True):
+        torch.nn.init.normal_(layer.bias)
+        conv.load_state_dict({"lin.weight": layer.weight.T, "bias": layer.bias})
+    edge_weight = graph.adjacency.values[graph.is_edge].requires_grad_()
+    expected = theirs(x, graph.edge_index, edge_weight)
+    expected.backward(upstream)
+
+    weights = graph.adjacency.values.clone().requires_grad_()
+    for variant in (graph, graph.with_weights(weights)):
+        ours.zero_grad()
+        logits = ours(features, variant)
+        logits.backward(upstream)
+        assert_close(logits, expected)
+        for layer, conv in zip(ours.layers, theirs.convs, strict=True):
+            assert_close(layer.weight.grad, conv.lin.weight.grad.T)
+            assert_close(layer.bias.grad, conv.bias.grad)
+    assert_close(weights.grad[graph.is_edge], edge_weight.grad)
+
+
+@pytest.mark.parametrize("method", [NASA, SMixup])
+@pytest.mark.parametrize(
+    ("backbone", "arguments"),
+    [("GAT", {"heads": 2}), (pyg.GraphSAGE, {}), ("torch_geometric.nn.GCN", {}), ("GIN", {})],
+)
+def test_pyg_models_train_under_both_methods(method, backbone, arguments):
+    trainer = fit(method, epochs=20, backbone=backbone, backbone_args=arguments, dropout=0.1)
+    history = callback_of(trainer, History)
+    assert history.epochs[19]["train/loss"] < history.epochs[0]["train/loss"]
+
+
+@pytest.mark.parametrize("model", [pyg.GAT, pyg.GraphSAGE, pyg.GIN])
+def test_models_that_drop_edge_weights_still_give_edge_gradients(model):
+    graph, features = random_graph(0), DenseFeatures(torch.randn(20, 4))
+    backbone = PyGBackbone(model(4, 8, 2, 3))
+    weights = torch.ones(len(graph.pattern), requires_grad=True)
+    logits = backbone(features, graph.with_weights(weights))
+    assert_close(logits, backbone(features, graph))
+    logits.square().sum().backward()
+    assert weights.grad[graph.is_edge].count_nonzero() > 0.9 * len(graph.neighbors)
+
+
+def test_s_mixup_refuses_a_backbone_without_edge_gradients():
+    with pytest.raises(GraphRegError, match="no gradient for edge weights"):
+        fit(SMixup, backbone="MLP")
+
+
+def test_a_cached_layer_follows_each_new_graph():
+    backbone, features = (
+        PyGBackbone(pyg.GCNConv(4, 3, cached=True)),
+        DenseFeatures(torch.randn(20, 4)),
+    )
+    first, second = random_graph(0), random_graph(1)
+    assert edge_set(first) != edge_set(second)
+    assert not backbone(features, first).allclose(backbone(features, second))
+
+
+def test_a_built_model_must_be_given_again_to_reload(tmp_path):
+    trainer = fit(Supervised, planted(), trainer={}, backbone=pyg.GraphSAGE(-1, 8, 2, 3))
+    path = trainer.checkpoint_callback.best_model_path
+    with pytest.raises(GraphRegError, match="backbone="):
+        Supervised.load_from_checkpoint(path)
+    reloaded = Supervised.load_from_checkpoint(path, backbone=pyg.GraphSAGE(-1, 8, 2, 3))
+    assert_close(reloaded.state_dict(), trainer.lightning_module.state_dict())
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("os.system", "not a subclass"), ("Nope", "Cannot find")]
+)
+def test_only_model_classes_can_be_named(name, cause):
+    with pytest.raises(GraphRegError, match=cause):
+        fit(Supervised, backbone=name)

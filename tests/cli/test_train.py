@@ -1,0 +1,153 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+from helpers import cli, cli_error, same_weights
+
+from graph_reg.experiments import Suite
+from graph_reg.experiments.config import flatten
+from graph_reg.experiments.runs import Run
+from graph_reg.presets import shipped_names
+
+ROOT = Path(__file__).parents[2]
+SHORT = "--trainer.max_epochs 6"
+PLAIN = f"{SHORT} --trainer.logger false --trainer.default_root_dir run"
+BEST = "run/checkpoints/best.ckpt"
+
+
+def result(run="run"):
+    return json.loads(Path(run, "result.json").read_text())
+
+
+def printed(capsys, name):
+    return float(dict(line.split() for line in capsys.readouterr().out.splitlines())[name])
+
+
+def test_each_fit_has_a_folder_whose_config_repeats_it(capsys):
+    cli(f"fit --model SMixup --model.eta 0.3 --seed_everything 3 {SHORT}")
+    first, second = Path("runs/SMixup-digits/version_0"), Path("runs/SMixup-digits/version_1")
+    summary = capsys.readouterr().out
+    assert f"accuracy {result(first)['test_acc']:.1%}" in summary
+    assert "tensorboard --logdir runs" in summary
+    assert result(first).keys() >= {"val_acc", "best_epoch", "epochs", "fit_seconds", "versions"}
+    cli(f"fit --config {first}/config.yaml")
+    assert result(second) | {"fit_seconds": 0} == result(first) | {"fit_seconds": 0}
+
+
+def test_a_checkpoint_alone_restores_the_model_and_the_split(capsys):
+    cli(f"fit --model SMixup --model.hidden_channels 8 --data.split_seed 4 {PLAIN}")
+    files = set(Path().rglob("*"))
+    for command, name in ("test", "test_acc"), ("validate", "val_acc"):
+        capsys.readouterr()
+        cli(f"{command} --ckpt_path {BEST}")
+        assert printed(capsys, name) == pytest.approx(result()[name], abs=1e-4)
+    assert set(Path().rglob("*")) == files
+    assert "another split" in cli_error(f"test --ckpt_path {BEST} --data.split_seed 5")
+
+    cli(f"predict --ckpt_path {BEST} --output out.csv")
+    table = pd.read_csv("out.csv")
+    assert table.split.value_counts().to_dict() == {"test": 1447, "val": 300, "train": 50}
+    assert (table.prediction == table.filter(like="p_").to_numpy().argmax(axis=1)).all()
+
+
+def test_a_pyg_dataset_is_rebuilt_from_the_checkpoint(capsys, real_data):
+    shutil.copytree(Path(real_data, "texas/raw"), "texas/raw")
+    dataset = "--data.dataset WebKB --data.dataset.root . --data.dataset.name texas"
+    cli(f"fit {dataset} --data.split_seed 2 {PLAIN}")
+    capsys.readouterr()
+    cli(f"test --ckpt_path {BEST}")
+    assert printed(capsys, "test_acc") == pytest.approx(result()["test_acc"], abs=1e-4)
+
+    checkpoint = torch.load(BEST)
+    checkpoint["datamodule_hyper_parameters"]["dataset"]["init_args"]["transform"] = "os.system"
+    torch.save(checkpoint, BEST)
+    assert "cannot rebuild" in cli_error(f"test --ckpt_path {BEST}")
+
+
+def test_a_subclass_may_fix_a_setting_of_its_parent(capsys):
+    Path("fixed_alpha.py").write_text(
+        "from graph_reg import NASA\n"
+        "class Fixed(NASA):\n"
+        "    def __init__(self, **kwargs):\n"
+        "        super().__init__(alpha=0.1, **kwargs)\n"
+    )
+    cli(f"fit --model fixed_alpha.Fixed {PLAIN}")
+    capsys.readouterr()
+    cli(f"test --ckpt_path {BEST}")
+    assert printed(capsys, "test_acc") == pytest.approx(result()["test_acc"], abs=1e-4)
+
+
+def test_a_user_s_method_survives_sigkill_and_prints_no_warning():
+    shutil.copy(ROOT / "examples/entropy.py", "my_module.py")
+    command = "fit --model my_module.MinEntropy --model.weight 0.1 --trainer.max_epochs 150"
+    script = [str(Path(sys.executable).with_name("graph-reg"))]
+    runs = Path("runs/MinEntropy-digits")
+    last = runs / "version_0/checkpoints/last.ckpt"
+    with subprocess.Popen(script + command.split(), stderr=subprocess.DEVNULL) as process:
+        while not last.exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+
+    resume = [sys.executable, ROOT / "train.py", "fit", "--ckpt_path", last]
+    done = subprocess.run(resume, capture_output=True, text=True, check=True)
+    assert all(line.startswith("MinEntropy:") for line in done.stderr.splitlines() if line)
+    cli(command)
+    resumed, unbroken = (torch.load(runs / f"version_{n}/checkpoints/last.ckpt") for n in (1, 2))
+    assert same_weights(resumed["state_dict"], unbroken["state_dict"])
+    assert result(runs / "version_1")["best_epoch"] == result(runs / "version_2")["best_epoch"]
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("fit --model.dropout 1.5", "dropout is 1.5"),
+        ("fit --model.droput 0.5", "droput"),
+        ("fit --model Nope", "Nope"),
+        ("fit --data.name Corra", "no graph named 'Corra'"),
+        ("fit --data.train_per_class 500", "lower train_per_class"),
+        ("fit --config nasa/corra", "nasa/cora"),
+        ("fit --trainer.max_epochs 0", "max_epochs is 0"),
+        ("fit --trainer.accelerator abacus", "abacus"),
+        ("fit --seed_everything -1", "seed_everything is -1"),
+        (f"fit --model.lr 1e30 {PLAIN}", "lower lr"),
+        ("fit --model SMixup --trainer.gradient_clip_val 1", "gradient clipping"),
+        ("test", "add --ckpt_path"),
+        ("test --ckpt_path nowhere.ckpt", "no checkpoint at nowhere.ckpt"),
+        (f"test --ckpt_path {ROOT}/README.md", "is not a checkpoint"),
+    ],
+)
+def test_mistakes_get_one_line(command, cause):
+    assert cause in cli_error(command)
+
+
+def test_help_imports_no_torch():
+    code = "import sys, train\ntry: train.main([])\nfinally: print('torch' in sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT)
+    assert "benchmark" in output
+    assert output.endswith("False\n")
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_every_shipped_config_is_valid(name):
+    if name.startswith("suites/"):
+        assert Suite.from_file(name).datasets
+    else:
+        run = Run.from_settings(flatten({"config": name}))
+        family = {"Supervised": "gcn", "NASA": "nasa", "SMixup": "s_mixup"}[
+            run.model_class.__name__
+        ]
+        assert name.removesuffix("-5") == f"{family}/{run.data['name'].lower()}"
+
+
+@pytest.mark.parametrize("family", ["gcn", "nasa", "s_mixup"])
+def test_the_presets_learn_cora(family, real_data):
+    cli(f"fit --config {family}/cora --trainer.logger false --trainer.default_root_dir run")
+    assert result()["val_acc"] > (0.78 if family == "gcn" else 0.805)

@@ -1,0 +1,98 @@
+"""Small graphs, naive formulas and short runs that the tests share."""
+
+import pytest
+import torch
+from lightning import Callback, Trainer, seed_everything
+from torch_geometric.data import Data
+
+from graph_reg import GraphDataModule
+from graph_reg.cli import main
+from graph_reg.graph import Graph
+
+BARE = {"logger": False, "enable_checkpointing": False}
+
+
+def planted(num_nodes=90, seed=0, sparse=True, **replaced):
+    """Three classes that show in both the features and the directed edges."""
+    generator = torch.Generator().manual_seed(seed)
+    nodes = torch.arange(num_nodes)
+    y = nodes % 3
+    topical = (torch.arange(24) % 3 == y[:, None]).float()
+    x = (torch.rand(num_nodes, 24, generator=generator) < 0.06 + 0.3 * topical).float()
+    if not sparse:
+        x += 0.1 * torch.randn(x.shape, generator=generator)
+    odds = torch.where(y[:, None] == y, 10.0, 1.0) / num_nodes
+    edge_index = (torch.rand(odds.shape, generator=generator) < odds).nonzero().T
+    masks = {
+        "train_mask": nodes < 12,
+        "val_mask": (nodes >= 12) & (nodes < 42),
+        "test_mask": nodes >= 42,
+    }
+    return Data(**{"x": x, "edge_index": edge_index, "y": y, **masks, **replaced})
+
+
+def loaded(data=None, **settings):
+    module = GraphDataModule(dataset=planted() if data is None else data, **settings)
+    module.setup()
+    return module
+
+
+def graph_of(edges, num_nodes, weights=None, both_ways=False):
+    """A graph from (source, target) pairs."""
+    if both_ways:
+        edges = [*edges, *[(target, source) for source, target in edges]]
+    sources, targets = torch.tensor(edges, dtype=torch.long).view(-1, 2).T
+    weights = None if weights is None else torch.tensor(weights)
+    return Graph.from_edges(sources, targets, num_nodes, weights).with_symmetry_checked()
+
+
+def random_graph(seed, num_nodes=20, weighted=False, symmetric=False):
+    generator = torch.Generator().manual_seed(seed)
+    edges = torch.randint(num_nodes - 2, (3 * num_nodes, 2), generator=generator).tolist()
+    weights = (torch.rand(len(edges), generator=generator) + 0.5).tolist() if weighted else None
+    return graph_of(edges, num_nodes, weights and weights * (1 + symmetric), symmetric)
+
+
+def edge_set(graph):
+    return set(map(tuple, graph.edge_index.T.tolist()))
+
+
+def fit(method, data=None, *, epochs=8, seed=0, ckpt_path=None, trainer=BARE, **settings):
+    """Train, and return the trainer, from which the module and the data can be had."""
+    seed_everything(seed, verbose=False)
+    quiet = {"enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
+    fitted = Trainer(max_epochs=epochs, **quiet | trainer)
+    data = data if isinstance(data, GraphDataModule) else loaded(data)
+    fitted.fit(method(**settings), data, ckpt_path=ckpt_path)
+    return fitted
+
+
+def same_weights(first, second):
+    return first.keys() == second.keys() and all(first[name].equal(second[name]) for name in first)
+
+
+class Killed(Exception):
+    pass
+
+
+class KillAt(Callback):
+    def __init__(self, epoch):
+        self.epoch = epoch
+
+    def on_train_batch_end(self, trainer, *_):
+        if trainer.current_epoch == self.epoch:
+            raise Killed
+
+
+def cli(command):
+    main(command.split() if isinstance(command, str) else list(map(str, command)))
+
+
+def cli_error(command):
+    """The message of a command that must fail with one line."""
+    with pytest.raises(SystemExit) as stop:
+        cli(command)
+    message = stop.value.code
+    assert message.startswith("graph-reg: error: ")
+    assert "\n" not in message
+    return message

@@ -1,0 +1,44 @@
+import pytest
+import torch
+from helpers import fit
+from torch.testing import assert_close
+
+from graph_reg import NASA, GraphDataModule, SMixup, Supervised
+from graph_reg.callbacks import BestEpoch, History
+from graph_reg.callbacks.lookup import callback_of
+from graph_reg.methods.pseudo_labels import align_class_shares, automatic_alignment
+
+
+def test_alignment_by_hand():
+    probabilities, even = torch.tensor([[0.9, 0.1], [0.7, 0.3]]), torch.tensor([0.5, 0.5])
+    full, half = (align_class_shares(probabilities, even, strength) for strength in (1, 0.5))
+    assert_close(full, torch.tensor([[9 / 13, 4 / 13], [7 / 19, 12 / 19]]))
+    assert_close(half, torch.tensor([[9 / 11, 2 / 11], [7 / 13, 6 / 13]]))
+    assert [automatic_alignment(labels) for labels in (3, 7, 35)] == pytest.approx([1, 0.25, 0.01])
+
+
+@pytest.mark.parametrize("method", [NASA, SMixup])
+def test_the_warm_up_is_the_baseline_s_own_run(method):
+    plain = callback_of(fit(Supervised, epochs=12), History).curve("val/loss")
+    guarded = callback_of(fit(method, epochs=12), History).curve("val/loss")
+    assert [guarded[epoch] == plain[epoch] for epoch in range(12)] == [True] * 4 + [False] * 8
+
+
+def test_the_ramp_is_linear():
+    ramps = []
+
+    class Watched(NASA):
+        def on_train_epoch_end(self):
+            ramps.append(self.ramp)
+
+    fit(Watched, epochs=7, warmup_epochs=2, ramp_epochs=4)
+    assert ramps == [0, 0, 0.25, 0.5, 0.75, 1, 1]
+
+
+@pytest.mark.parametrize("method", [NASA, SMixup])
+def test_defaults_beat_the_baseline_where_the_papers_methods_collapse(method, real_data):
+    def accuracy(trained):
+        data = GraphDataModule("CiteSeer", split="few_label", train_per_class=5)
+        return callback_of(fit(trained, data, epochs=300), BestEpoch).scores["val/acc"]
+
+    assert accuracy(method) > accuracy(Supervised) + 0.04
