@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from graph_reg.callbacks import GeneralizationGap
-    from graph_reg.data import GraphDataModule
+    from graph_reg.data import GraphDataModule, TableDataModule
     from graph_reg.errors import GraphRegError
     from graph_reg.graph import Batch
     from graph_reg.methods import NASA, NodeClassifier, SMixup, Supervised
@@ -19,6 +19,7 @@ _HOMES = {
     "NodeClassifier": "methods",
     "SMixup": "methods",
     "Supervised": "methods",
+    "TableDataModule": "data",
 }
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "NodeClassifier",
     "SMixup",
     "Supervised",
+    "TableDataModule",
 ]
 
 

@@ -5,11 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torchmetrics import Metric
-from torchmetrics.functional.classification import multiclass_calibration_error
 
 from graph_reg.graph import Graph
-
-CALIBRATION_BINS = 15
 
 
 def confusion_matrix(predictions: Tensor, classes: Tensor, num_classes: int) -> Tensor:
@@ -24,14 +21,6 @@ def macro_f1(confusion: Tensor) -> Tensor:
     This runs every epoch, where torchmetrics' version would cost as much as a forward pass.
     """
     return (2 * confusion.diagonal() / (confusion.sum(0) + confusion.sum(1))).nanmean()
-
-
-def calibration_error(probabilities: Tensor, classes: Tensor) -> float:
-    """The expected calibration error: the mean distance of accuracy from confidence, over bins."""
-    num_classes = probabilities.shape[1]
-    return float(
-        multiclass_calibration_error(probabilities, classes, num_classes, CALIBRATION_BINS)
-    )
 
 
 def node_homophily(graph: Graph, labels: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from torch_geometric.data import Data
 
 from graph_reg import GraphDataModule
 from graph_reg.cli import main
+from graph_reg.data import NodeDataModule
 from graph_reg.graph import Graph
 
 BARE = {"logger": False, "enable_checkpointing": False}
@@ -62,7 +63,7 @@ def fit(method, data=None, *, epochs=8, seed=0, ckpt_path=None, trainer=BARE, **
     seed_everything(seed, verbose=False)
     quiet = {"enable_progress_bar": False, "enable_model_summary": False, "accelerator": "cpu"}
     fitted = Trainer(max_epochs=epochs, **quiet | trainer)
-    data = data if isinstance(data, GraphDataModule) else loaded(data)
+    data = data if isinstance(data, NodeDataModule) else loaded(data)
     fitted.fit(method(**settings), data, ckpt_path=ckpt_path)
     return fitted
 

@@ -94,3 +94,11 @@ def test_best_cannot_be_resumed_and_a_finished_run_can():
     torch.testing.assert_close(
         torch.load("again" / BEST)["state_dict"], torch.load(BEST)["state_dict"]
     )
+
+
+def test_a_second_run_without_a_logger_keeps_the_first():
+    fit(Supervised, trainer=STORED)
+    first = BEST.read_bytes()
+    fit(NASA, trainer=STORED)
+    assert BEST.read_bytes() == first
+    assert torch.load("version_0" / BEST)["graph_reg"]["model_class"].endswith("NASA")

@@ -12,7 +12,7 @@ from graph_reg.callbacks.pictures import (
     HomophilyAccuracy,
     LossCurves,
 )
-from graph_reg.callbacks.predictions import PredictionWriter
+from graph_reg.callbacks.predictions import PredictionWriter, prediction_table
 from graph_reg.callbacks.progress import EpochProgress
 from graph_reg.callbacks.result import RunResult
 
@@ -30,4 +30,5 @@ __all__ = [
     "PredictionWriter",
     "RunCheckpoints",
     "RunResult",
+    "prediction_table",
 ]

@@ -9,6 +9,7 @@ from lightning.pytorch.callbacks import Checkpoint
 
 from graph_reg.callbacks.best_epoch import BestEpoch
 from graph_reg.callbacks.lookup import callback_of, run_folder
+from graph_reg.checkpoint import header
 
 
 class RunCheckpoints(Checkpoint):
@@ -48,6 +49,7 @@ class RunCheckpoints(Checkpoint):
             return
         checkpoint = trainer._checkpoint_connector.dump_checkpoint(weights_only=True)
         checkpoint.update(state_dict=best.weights, epoch=best.epoch)
+        header(checkpoint)["calibration"] = best.calibration.values
         self.best_model_path = str(run_folder(trainer) / "checkpoints" / "best.ckpt")
         trainer.strategy.save_checkpoint(checkpoint, self.best_model_path)
         self._written_best = best.epoch

@@ -1,5 +1,7 @@
 """The callbacks that every method brings along, so that a stock Trainer gives a full run."""
 
+from pathlib import Path
+
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar, TQDMProgressBar
 
@@ -8,6 +10,7 @@ from graph_reg.callbacks.checkpoints import RunCheckpoints
 from graph_reg.callbacks.epoch_seed import EpochSeed
 from graph_reg.callbacks.gap import GeneralizationGap
 from graph_reg.callbacks.history import History
+from graph_reg.callbacks.lookup import claim_version
 from graph_reg.callbacks.pictures import Calibration, ConfusionMatrix, HomophilyAccuracy, LossCurves
 from graph_reg.callbacks.progress import EpochProgress
 from graph_reg.callbacks.result import RunResult
@@ -18,6 +21,7 @@ def default_callbacks(trainer: Trainer) -> list[Callback]:
     wanted: list[type[Callback]] = [EpochSeed, GeneralizationGap, History, BestEpoch, RunResult]
     if trainer.checkpoint_callbacks and not trainer.fast_dev_run:  # type: ignore[attr-defined]
         wanted.append(RunCheckpoints)
+        _avoid_earlier_run(trainer)
     if trainer.loggers and not trainer.fast_dev_run:  # type: ignore[attr-defined]
         wanted += [LossCurves, ConfusionMatrix, Calibration, HomophilyAccuracy]
     bar = trainer.progress_bar_callback
@@ -26,6 +30,15 @@ def default_callbacks(trainer: Trainer) -> list[Callback]:
     kept = [callback for callback in trainer.callbacks if not _is_stock(callback)]  # type: ignore[attr-defined]
     trainer.callbacks = kept  # type: ignore[attr-defined]
     return [kind() for kind in wanted if not any(isinstance(own, kind) for own in kept)]
+
+
+def _avoid_earlier_run(trainer: Trainer) -> None:
+    """Without a logger nothing numbers the runs, and a second would overwrite the first."""
+    first_call = not any(isinstance(own, RunResult) for own in trainer.callbacks)  # type: ignore[attr-defined]
+    root = Path(trainer.default_root_dir)
+    taken = (root / "checkpoints/last.ckpt").exists() or (root / "config.yaml").exists()
+    if first_call and taken and trainer.state.fn == "fit" and not trainer.loggers:
+        trainer._default_root_dir = str(claim_version(root))  # type: ignore[attr-defined]
 
 
 def _is_stock(callback: Callback) -> bool:

@@ -1,5 +1,6 @@
 """How callbacks find one another, and the run's folder."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,3 +17,15 @@ def callback_of(trainer: Trainer, kind: type[C]) -> C:
 def run_folder(trainer: Trainer) -> Path:
     """The folder of the run's log, checkpoints and results."""
     return Path(trainer.log_dir or trainer.default_root_dir)
+
+
+def claim_version(parent: Path) -> Path:
+    """A new folder `parent/version_<n>`. Creating it claims it, so no two runs share one."""
+    parent.mkdir(parents=True, exist_ok=True)
+    numbers = [path.name.removeprefix("version_") for path in parent.glob("version_*")]
+    number = max((int(text) for text in numbers if text.isdecimal()), default=-1)
+    while True:
+        number += 1
+        with suppress(FileExistsError):
+            (parent / f"version_{number}").mkdir()
+            return parent / f"version_{number}"

@@ -59,6 +59,7 @@ class RunResult(Callback):
                 "fit_seconds": self._earlier_seconds,
                 "best_epoch": best.epoch,
                 **best.scores,
+                **best.calibration.values,
             },
         )
 

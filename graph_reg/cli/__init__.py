@@ -15,6 +15,7 @@ COMMANDS = {
     "validate": ("train", "Score a checkpoint on its validation nodes."),
     "test": ("train", "Score a checkpoint on its test nodes."),
     "predict": ("train", "Write a checkpoint's prediction for every node."),
+    "inspect": ("inspect", "Show how the input is read: columns, counts and classes."),
     "benchmark": ("benchmark", "Compare methods over graphs, splits and seeds."),
     "tune": ("tune", "Search for settings on validation scores."),
     "probe": ("probe", "Score augmentations by consistency and diversity."),

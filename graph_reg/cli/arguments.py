@@ -1,11 +1,11 @@
-"""Turning preset names and a checkpoint's settings into ordinary command-line arguments."""
+"""Turning defaults, presets and a checkpoint's settings into ordinary arguments."""
 
 import argparse
 import json
 from typing import Any
 
 from graph_reg import checkpoint as checkpoint_format
-from graph_reg.data import GraphDataModule
+from graph_reg.data import NodeDataModule
 from graph_reg.errors import GraphRegError
 from graph_reg.methods import NodeClassifier
 from graph_reg.naming import find_class
@@ -28,6 +28,15 @@ def with_presets(args: list[str]) -> list[str]:
     return resolved
 
 
+def with_default_classes(args: list[str]) -> list[str]:
+    """Name the default classes first. As the parser's defaults, they would pass their own default
+    settings on to whatever class replaced them.
+    """
+    has_tables = any(argument.startswith("--data.nodes") for argument in args)
+    data = "TableDataModule" if has_tables else "GraphDataModule"
+    return [args[0], "--model=graph_reg.NASA", f"--data=graph_reg.{data}", *args[1:]]
+
+
 def with_checkpoint_settings(args: list[str]) -> list[str]:
     """Put the settings of `--ckpt_path`'s run first, so that other arguments override them."""
     scout = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
@@ -44,6 +53,8 @@ def with_checkpoint_settings(args: list[str]) -> list[str]:
             "The checkpoint cannot rebuild its run's dataset object; give that again with "
             "--config or --data.dataset, or load the checkpoint from Python."
         )
+    if not has_own_data and "edge_header" in data and "nodes" not in data:
+        raise GraphRegError("The model was trained on objects, not files; give --data.nodes.")
     if "dataset" in data and not _is_plain(data["dataset"]):
         del data["dataset"]
     settings = {
@@ -52,7 +63,7 @@ def with_checkpoint_settings(args: list[str]) -> list[str]:
         "model": _class_settings(
             header["model_class"], NodeClassifier, checkpoint["hyper_parameters"]
         ),
-        "data": _class_settings(header["data_class"], GraphDataModule, data),
+        "data": _class_settings(header["data_class"], NodeDataModule, data),
     }
     return [args[0], f"--config={json.dumps(settings)}", *args[1:]]
 

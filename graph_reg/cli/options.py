@@ -35,7 +35,9 @@ class CommandParser(argparse.ArgumentParser):
         for name in names:
             self.add_argument(f"--{name}", dest=name, help=argparse.SUPPRESS)
         options = self.parse_args(args[1:])
-        given = {name: parse_value(getattr(options, name)) for name in sorted(names)}
+        given = {name: getattr(options, name) for name in sorted(names)}
+        for section in given.keys() & set(SECTIONS):
+            given[section] = parse_value(given[section])
         return options, flatten({"config": getattr(options, "config", None), **given})
 
 

@@ -1,10 +1,8 @@
 """fit, validate, test and predict: one LightningCLI."""
 
-import itertools
 import shlex
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +13,13 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from graph_reg.callbacks import RunResult
-from graph_reg.callbacks.lookup import callback_of, run_folder
+from graph_reg.callbacks.lookup import callback_of, claim_version, run_folder
 from graph_reg.callbacks.predictions import PredictionWriter
-from graph_reg.cli.arguments import with_checkpoint_settings, with_presets
-from graph_reg.data import GraphDataModule
+from graph_reg.cli.arguments import with_checkpoint_settings, with_default_classes, with_presets
+from graph_reg.data import NodeDataModule
+from graph_reg.data.description import overview
 from graph_reg.errors import GraphRegError, check_range
-from graph_reg.methods import NASA, NodeClassifier
-from graph_reg.naming import import_path
+from graph_reg.methods import NodeClassifier
 from graph_reg.quiet import quiet_libraries
 from graph_reg.settings import DEFAULT_EPOCHS, Parser
 
@@ -30,7 +28,7 @@ def run(args: list[str]) -> None:
     with quiet_libraries():
         warnings.filterwarnings("ignore", "LightningCLI's args parameter")
         try:
-            GraphRegCLI(with_checkpoint_settings(with_presets(args)))
+            GraphRegCLI(with_default_classes(with_checkpoint_settings(with_presets(args))))
         except MisconfigurationException as error:
             raise GraphRegError(f"Bad trainer setting: {error}") from error
 
@@ -42,7 +40,7 @@ class GraphRegCLI(LightningCLI):
         self._command = args[0]
         super().__init__(
             NodeClassifier,
-            GraphDataModule,
+            NodeDataModule,
             subclass_mode_model=True,
             subclass_mode_data=True,
             save_config_callback=SaveConfigCallback if self._command == "fit" else None,
@@ -67,13 +65,17 @@ class GraphRegCLI(LightningCLI):
         return {self._command: skipped | {"weights_only", "verbose", "return_predictions"}}
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        parser.set_defaults(
-            model={"class_path": import_path(NASA)},
-            data={"class_path": import_path(GraphDataModule)},
-        )
         if self._command == "predict":
             parser.add_argument(
-                "--output", type=str, default="predictions.csv", help="The file to write."
+                "--output", type=str, default="predictions.csv", help="A .csv or .parquet file."
+            )
+            parser.add_argument(
+                "--embeddings",
+                nargs="?",
+                const=True,
+                type=bool,
+                default=False,
+                help="Add each node's embedding.",
             )
 
     def _parse_ckpt_path(self) -> None:
@@ -106,10 +108,13 @@ class GraphRegCLI(LightningCLI):
             kwargs |= {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
         else:
             self._remember_dataset()
+            self.datamodule.setup()  # Bad data should not leave an empty run behind.
+            if self.datamodule.reading_report:
+                print(*overview(self.datamodule), sep="\n")
             if settings.logger in (None, True) and not settings.fast_dev_run:
-                self.datamodule.setup()  # Bad data should not leave an empty run behind.
                 name = f"{type(self.model).__name__}-{self.datamodule.title}"
-                kwargs["logger"] = _logger_in_new_folder(settings.default_root_dir or ".", name)
+                root = Path(settings.default_root_dir or ".").expanduser()
+                kwargs["logger"] = TensorBoardLogger(root, name, claim_version(root / name).name)
         try:
             return super().instantiate_trainer(**kwargs)
         except ValueError as error:
@@ -117,7 +122,7 @@ class GraphRegCLI(LightningCLI):
 
     def _remember_dataset(self) -> None:
         """Only the command line knows how a dataset object was built; the checkpoint should too."""
-        if self.datamodule.dataset is not None:
+        if getattr(self.datamodule, "dataset", None) is not None:
             config = yaml.safe_load(self._parser("fit").dump(self.config["fit"]))
             self.datamodule.hparams["dataset"] = config["data"]["init_args"].get("dataset")
 
@@ -138,20 +143,21 @@ class GraphRegCLI(LightningCLI):
 
     def predict(self, **kwargs: Any) -> None:
         output = self._get(self.config, "output")
-        self.trainer.callbacks.append(PredictionWriter(output))  # type: ignore[attr-defined]
+        writer = PredictionWriter(output, self._get(self.config, "embeddings"))
+        self.trainer.callbacks.append(writer)  # type: ignore[attr-defined]
         self.trainer.predict(**kwargs)
+        for line in self.datamodule.reading_report:
+            print(line)
         print(f"Wrote {self.datamodule.graph.num_nodes:,} predictions to {output}")
+        values = self.model.calibration.values
+        if "val/ece_before" in values:
+            print(
+                "Validation", _calibration_errors(values["val/ece_before"], values["val/ece_after"])
+            )
 
 
-def _logger_in_new_folder(root: str | Path, name: str) -> TensorBoardLogger:
-    """Creating the folder claims it, so runs that start together cannot share one."""
-    for version in itertools.count(int(TensorBoardLogger(root, name).version)):
-        logger = TensorBoardLogger(root, name, version)
-        Path(logger.log_dir).parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError):
-            Path(logger.log_dir).mkdir()
-            break
-    return logger
+def _calibration_errors(before: float, after: float) -> str:
+    return f"calibration error {before:.1%} raw, {after:.1%} calibrated"
 
 
 def _print_scores(scores: Mapping[str, float]) -> None:
@@ -168,7 +174,10 @@ def _summary(result: dict[str, Any], graph: str, trainer: Trainer) -> str:
     for stage, label in ("val", "validation"), ("test", "test"):
         if f"{stage}_acc" in result:
             accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
-            lines.append(f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}")
+            errors = _calibration_errors(
+                result[f"{stage}_ece_before"], result[f"{stage}_ece_after"]
+            )
+            lines.append(f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}, {errors}")
     lines.append(f"  run folder   {run_folder(trainer)}")
     if isinstance(trainer.logger, TensorBoardLogger):
         lines.append(f"Watch it: tensorboard --logdir {shlex.quote(trainer.logger.save_dir)}")

@@ -1,6 +1,8 @@
 """Data modules, named graphs and splits."""
 
+from graph_reg.data.base import NodeDataModule
 from graph_reg.data.module import GraphDataModule
 from graph_reg.data.sources import load_graph
+from graph_reg.data.tables import TableDataModule
 
-__all__ = ["GraphDataModule", "load_graph"]
+__all__ = ["GraphDataModule", "NodeDataModule", "TableDataModule", "load_graph"]

@@ -1,17 +1,15 @@
-"""The data module."""
+"""The data module for named graphs and for PyG's objects."""
 
-import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any, Literal, get_args
 
 import torch
-from lightning import LightningDataModule
 from torch import Tensor
 from torch_geometric.data import Data, Dataset
 
 from graph_reg.data import checks
+from graph_reg.data.base import NodeDataModule, digest
 from graph_reg.data.scaling import Scaler, Scaling
 from graph_reg.data.sources import canonical_name, load_graph
 from graph_reg.data.splits import (
@@ -23,26 +21,14 @@ from graph_reg.data.splits import (
     random_split,
 )
 from graph_reg.errors import GraphRegError, check_choice, check_range
-from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels, SparseFeatures
+from graph_reg.graph import Features, Graph
 
 SplitKind = Literal["auto", "public", "few_label", "random"]
 
 
-class WholeGraph:
-    """A loader of one batch. Unlike a `DataLoader` it costs nothing and draws no random number."""
-
-    def __init__(self, batch: Batch) -> None:
-        self.batch = batch
-
-    def __iter__(self) -> Iterator[Batch]:
-        yield self.batch
-
-    def __len__(self) -> int:
-        return 1
-
-
 @dataclass(frozen=True, eq=False)
 class _Prepared:
+    scaler: Scaler
     features: Features
     graph: Graph
     labels: Tensor
@@ -51,21 +37,10 @@ class _Prepared:
 
 def _prepare(data: Data, scaling: Scaling) -> _Prepared:
     x = checks.read_features(data)
-    graph = checks.read_graph(data, len(x))
-    return _Prepared(
-        Scaler.fit(x, graph, scaling).apply(x),
-        graph,
-        checks.read_labels(data, len(x)),
-        Data(**{name: data[name] for name in MASKS if name in data}),
-    )
-
-
-def _digest(tensors: list[Tensor]) -> str:
-    digest = hashlib.sha256()
-    for tensor in tensors:
-        digest.update(str(tensor.shape).encode())
-        digest.update(tensor.contiguous().numpy().data)
-    return digest.hexdigest()
+    graph, labels = checks.read_graph(data, len(x)), checks.read_labels(data, len(x))
+    scaler = Scaler.fit(x, graph, scaling)
+    masks = Data(**{name: data[name] for name in MASKS if name in data})
+    return _Prepared(scaler, scaler.apply(x), graph, labels, masks)
 
 
 @lru_cache(maxsize=2)
@@ -74,8 +49,8 @@ def _prepare_named(name: str, scaling: Scaling) -> _Prepared:
     return _prepare(load_graph(name), scaling)
 
 
-class GraphDataModule(LightningDataModule):
-    """One graph and one split of its labelled nodes.
+class GraphDataModule(NodeDataModule):
+    """A named graph, or a PyG dataset or `Data` object, and one split of its labelled nodes.
 
     Args:
         name: digits (the default), Cora, CiteSeer, PubMed, Computers, Photo, CS, Physics, Actor,
@@ -90,17 +65,6 @@ class GraphDataModule(LightningDataModule):
         scaling: `auto` suits the default settings whatever the features' units, `row_sum` makes
             each row sum to 1, and `none` leaves them as they are.
     """
-
-    features: Features
-    graph: Graph
-    train_labels: Labels
-    val_labels: Labels
-    test_labels: Labels
-    labels: Tensor
-    num_features: int
-    num_classes: int
-    num_splits: int | None
-    """How many splits `split_seed` chooses among; None if it draws at random."""
 
     def __init__(
         self,
@@ -135,17 +99,10 @@ class GraphDataModule(LightningDataModule):
 
     @property
     def title(self) -> str:
-        """What to call the graph in folder names and reports."""
         return self.name or type(self.dataset).__name__
 
-    @property
-    def class_names(self) -> list[str]:
-        """What to call each class in predictions and pictures."""
-        return [str(number) for number in range(self.num_classes)]
-
     def setup(self, stage: str | None = None) -> None:
-        """Load, check and split the graph, once."""
-        if hasattr(self, "graph"):
+        if self.is_loaded:
             return
         if self.name is None:
             prepared = _prepare(checks.single_graph(self.dataset), self.scaling)
@@ -153,13 +110,9 @@ class GraphDataModule(LightningDataModule):
             prepared = _prepare_named(self.name, self.scaling)
         labels = prepared.labels
         split = self._draw_split(prepared.masks, labels)
-        self.num_splits = self._count_splits(prepared.masks)
-        self.train_labels, self.val_labels, self.test_labels = (
-            Labels(nodes, labels[nodes]) for nodes in (split.train, split.val, split.test)
-        )
-        self.num_features = prepared.features.shape[1]
-        self.num_classes = int(labels.max()) + 1
-        self.labels, self.features, self.graph = labels, prepared.features, prepared.graph
+        self.num_splits, self._scaler = self._count_splits(prepared.masks), prepared.scaler
+        class_names = [str(number) for number in range(int(labels.max()) + 1)]
+        self._adopt(prepared.features, prepared.graph, labels, split, class_names)
 
     def _split_kind(self, masks: Data) -> str:
         if self.split == "auto":
@@ -190,69 +143,31 @@ class GraphDataModule(LightningDataModule):
             )
         return public
 
-    def train_dataloader(self) -> WholeGraph:
-        return self._loader(Batch(self.features, self.graph, self.train_labels))
-
-    def val_dataloader(self) -> WholeGraph:
-        return self._evaluation_loader(self.val_labels)
-
-    def test_dataloader(self) -> WholeGraph:
-        if len(self.test_labels) == 0:
-            raise GraphRegError("The split has no labelled test node; add some to test_mask.")
-        return self._evaluation_loader(self.test_labels)
-
-    def predict_dataloader(self) -> WholeGraph:
-        return self.train_dataloader()
-
-    def _evaluation_loader(self, held_out: Labels) -> WholeGraph:
-        return self._loader(EvaluationBatch(self.features, self.graph, self.train_labels, held_out))
-
-    def _loader(self, batch: Batch) -> WholeGraph:
-        # Moved once, so that the graph keeps its cached forms from epoch to epoch.
-        return WholeGraph(batch.to(self.trainer.strategy.root_device) if self.trainer else batch)
-
-    def transfer_batch_to_device(
-        self, batch: Batch, device: torch.device, dataloader_idx: int
-    ) -> Batch:
-        return batch.to(device)
-
-    def digest(self) -> str:
-        """A hash of the graph, its features, its labels and its split."""
-        features = self.features
-        matrices = [self.graph.adjacency]
-        tensors = [
-            self.labels,
-            self.train_labels.nodes,
-            self.val_labels.nodes,
-            self.test_labels.nodes,
-        ]
-        if isinstance(features, SparseFeatures):
-            matrices.append(features.matrix)
-        else:
-            tensors.append(features.to_dense())
-        for matrix in matrices:
-            tensors += [matrix.pattern.offsets, matrix.pattern.columns, matrix.values]
-        return _digest(tensors)
-
-    def state_dict(self) -> dict[str, Any]:
+    def fitted_state(self) -> dict[str, Any]:
         return {
             "num_nodes": self.graph.num_nodes,
-            "split_digest": _digest([self.train_labels.nodes, self.val_labels.nodes]),
+            "split_digest": digest([self.train_labels.nodes, self.val_labels.nodes]),
             "scaling": self.scaling,
+            "scaler": asdict(self._scaler),
         }
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Refuse a checkpoint whose scores on this data would be wrong."""
-        if self.trainer is None:  # Built from the checkpoint's own settings.
-            return
-        if state_dict["scaling"] != self.scaling:
+    def restore(self, state: dict[str, Any]) -> None:
+        """Scale a graph of the user's as in training, and refuse data that would score wrongly."""
+        if state.get("scaling") != self.scaling:
             raise GraphRegError(
-                f"The checkpoint was trained with scaling {state_dict['scaling']}, not "
-                f"{self.scaling}; use the same."
+                f"The model was trained with scaling {state.get('scaling', 'of tables')}, not "
+                f"{self.scaling}; use the data settings of its run."
             )
-        same_graph = state_dict["num_nodes"] == self.graph.num_nodes
-        if same_graph and state_dict != self.state_dict() and not self.trainer.predicting:
+        own = self.fitted_state()
+        scoring = self.trainer is not None and not self.trainer.predicting
+        same_graph = state["num_nodes"] == own["num_nodes"]
+        if scoring and same_graph and state["split_digest"] != own["split_digest"]:
             raise GraphRegError(
-                "The checkpoint was trained on another split, so it may have seen these held-out "
+                "The model was trained on another split, so it may have seen these held-out "
                 "labels; use the data settings of its run."
+            )
+        if self.name is None:
+            self._scaler = Scaler(**state["scaler"])
+            self.features = self._scaler.apply(
+                checks.read_features(checks.single_graph(self.dataset))
             )

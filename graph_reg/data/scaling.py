@@ -34,41 +34,50 @@ class Scaler:
     def fit(cls, x: Tensor, graph: Graph, scaling: Scaling) -> "Scaler":
         """The scaler for a dense or coalesced sparse matrix. It uses no label.
 
-        `auto` first removes the columns' units. Dense columns are standardised. Sparse ones are
-        divided by their largest magnitude, so zeros stay zeros, and rows then get length 1. Last
-        comes one gain for all: averaging over many neighbours shrinks the differences between
-        nodes, and the gain restores them to the size that the default weight decay suits.
+        `auto` removes the columns' units, and then multiplies all by `spread_gain`.
         """
         if scaling != "auto":
             return cls(row_norm=1 if scaling == "row_sum" else None)
+        scaler = cls.of_units(x)
+        return replace(scaler, gain=spread_gain(scaler.apply(x), graph))
+
+    @classmethod
+    def of_units(cls, x: Tensor) -> "Scaler":
+        """Gives rows a length of about 1, whatever the columns' units.
+
+        Dense columns are standardised. Sparse ones are divided by their largest magnitude, so that
+        zeros stay zeros, and each row then by its length.
+        """
         if _is_sparse(x):
             x = x.to_sparse_coo()
             largest = torch.zeros(x.shape[1], dtype=torch.float64)
             largest.scatter_reduce_(0, x.indices()[1], x.values().double().abs(), "amax")
-            scaler = cls(divisors=_nonzero(largest), row_norm=2)
-        else:
-            deviations, means = torch.std_mean(x.to_dense().double(), dim=0, correction=0)
-            varying = max(1, int(deviations.count_nonzero()))
-            scaler = cls(means, _nonzero(deviations) * varying**0.5)
-        spread = two_hop_spread(scaler.apply(x), graph)
-        # Rounded, so that the order of a parallel sum cannot change a run.
-        return replace(scaler, gain=round(TARGET_SPREAD / max(spread, TARGET_SPREAD / MAX_GAIN), 2))
+            return cls(divisors=_nonzero(largest), row_norm=2)
+        deviations, means = torch.std_mean(x.to_dense().double(), dim=0, correction=0)
+        varying = max(1, int(deviations.count_nonzero()))
+        return cls(means, _nonzero(deviations) * varying**0.5)
 
     def apply(self, x: Tensor) -> Features:
-        """The scaled features. Their density, not the layout of `x`, decides how they are held."""
+        """The scaled features."""
+        return as_features(self.transform(x))
+
+    def transform(self, x: Tensor) -> Tensor:
+        """The scaled matrix, in float32."""
         if self.shifts is not None or not _is_sparse(x):
-            return DenseFeatures(self._apply_dense(x.to_dense().to(torch.float64, copy=True)))
+            return self._transform_dense(x.to_dense().to(torch.float64, copy=True))
         x = x.to_sparse_coo()
-        rows, columns = x.indices().int()
-        pattern, values = Pattern(rows, columns, (x.shape[0], x.shape[1])), x.values().double()
+        (rows, columns), values = x.indices(), x.values().double()
         if self.divisors is not None:
             values = values / self.divisors[columns]
         if self.row_norm is not None:
-            sums = SparseMatrix(pattern, values.abs() ** self.row_norm).row_sums()
+            sums = values.new_zeros(len(x)).index_add(0, rows, values.abs() ** self.row_norm)
             values = values / _nonzero(sums ** (1 / self.row_norm))[rows]
-        return SparseFeatures(SparseMatrix(pattern, (values * self.gain).float()))
+        values = (values * self.gain).float()
+        return torch.sparse_coo_tensor(
+            x.indices(), values, x.shape, is_coalesced=True, check_invariants=False
+        )
 
-    def _apply_dense(self, x: Tensor) -> Tensor:
+    def _transform_dense(self, x: Tensor) -> Tensor:
         if self.shifts is not None:
             x -= self.shifts
         if self.divisors is not None:
@@ -78,7 +87,23 @@ class Scaler:
         return x.mul_(self.gain).float()
 
 
-def two_hop_spread(features: Features, graph: Graph) -> float:
+def as_features(x: Tensor) -> Features:
+    """A float32 matrix as features. Its density, not its layout, decides how they are held."""
+    if not _is_sparse(x):
+        return DenseFeatures(x.to_dense())
+    x = x.to_sparse_coo()
+    rows, columns = x.indices().int()
+    return SparseFeatures(SparseMatrix(Pattern(rows, columns, (len(x), x.shape[1])), x.values()))
+
+
+def spread_gain(features: Features, graph: Graph) -> float:
+    """Averaging over many neighbours shrinks the differences between nodes; this restores them."""
+    spread = max(_two_hop_spread(features, graph), TARGET_SPREAD / MAX_GAIN)
+    # Rounded, so that the order of a parallel sum cannot change a run.
+    return round(TARGET_SPREAD / spread, 2)
+
+
+def _two_hop_spread(features: Features, graph: Graph) -> float:
     """The RMS distance of nodes from their mean, after averaging twice over neighbours."""
     width = features.shape[1]
     if width <= _SKETCH_WIDTH:

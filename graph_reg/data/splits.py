@@ -48,9 +48,8 @@ def public_split(data: Data, labels: Tensor, seed: int) -> Split:
 
 def few_label_split(public: Split, labels: Tensor, per_class: int, seed: int) -> Split:
     """`per_class` of the public training nodes of each class; the other two sets stay."""
-    ranks = _random_ranks(
-        labels[public.train], per_class, seed, "public training", "train_per_class"
-    )
+    _check_sizes(labels[public.train], per_class, "public training", "train_per_class")
+    ranks = _random_ranks(labels[public.train], seed)
     return Split(public.train[ranks < per_class], public.val, public.test)
 
 
@@ -58,8 +57,8 @@ def random_split(labels: Tensor, train_per_class: int, val_per_class: int, seed:
     """So many training and validation nodes of each class; the other labelled nodes are tests."""
     labelled = (labels >= 0).nonzero().squeeze(1)
     needed = train_per_class + val_per_class
-    settings = "train_per_class or val_per_class"
-    ranks = _random_ranks(labels[labelled], needed, seed, "labelled", settings)
+    _check_sizes(labels[labelled], needed, "labelled", "train_per_class or val_per_class")
+    ranks = _random_ranks(labels[labelled], seed)
     return Split(
         labelled[ranks < train_per_class],
         labelled[(ranks >= train_per_class) & (ranks < needed)],
@@ -67,14 +66,42 @@ def random_split(labels: Tensor, train_per_class: int, val_per_class: int, seed:
     )
 
 
-def _random_ranks(classes: Tensor, needed: int, seed: int, pool: str, settings: str) -> Tensor:
-    """Each node's place in a random order of its class, of which `needed` will be taken."""
+def stratified_parts(
+    classes: Tensor,
+    seed: int,
+    val_fraction: float,
+    test_fraction: float,
+    train_per_class: int | None = None,
+    val_per_class: int = 30,
+) -> Tensor:
+    """0 (train), 1 (validation) or 2 (test) for each of the nodes whose classes are given.
+
+    A class's first node trains and its second validates, so even the rarest class is learned.
+    With `train_per_class`, a class trains on at most so many nodes, validates on at most
+    `val_per_class`, and gives the rest to the test.
+    """
+    sizes = torch.bincount(classes)
+    val = (sizes * val_fraction).round().long().clamp(min=1).minimum(sizes - 1)
+    train = sizes - val - (sizes * test_fraction).round().long().minimum(sizes - val - 1)
+    if train_per_class is not None:
+        train = train.clamp(max=train_per_class)
+        val = val.maximum((sizes - train + 1) // 2).clamp(max=val_per_class)
+    ranks = _random_ranks(classes, seed)
+    return (ranks >= train[classes]).long() + (ranks >= (train + val)[classes])
+
+
+def _check_sizes(classes: Tensor, needed: int, pool: str, settings: str) -> None:
     present, sizes = classes.unique(return_counts=True)
     if sizes.min() < needed:
         raise GraphRegError(
             f"The split needs {needed} {pool} nodes of each class, but class "
             f"{int(present[sizes.argmin()])} has {int(sizes.min())}; lower {settings}."
         )
+
+
+def _random_ranks(classes: Tensor, seed: int) -> Tensor:
+    """Each node's place in a random order of its class."""
+    sizes = torch.bincount(classes)
     # RandomState's stream is frozen, so a seed gives the same split under every later NumPy.
     shuffled = torch.from_numpy(np.random.RandomState(seed).permutation(len(classes)))
     order = shuffled[classes[shuffled].argsort(stable=True)]

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import networkx as nx
+import pandas as pd
 import torch
 from lightning import Trainer, seed_everything
 from torch_geometric.data import Data, Dataset
@@ -19,8 +21,8 @@ from torch_geometric.data import Data, Dataset
 from graph_reg import data, methods
 from graph_reg.callbacks import RunResult
 from graph_reg.callbacks.lookup import callback_of
-from graph_reg.data import GraphDataModule
-from graph_reg.experiments.config import Settings, section_of
+from graph_reg.data import GraphDataModule, NodeDataModule, TableDataModule
+from graph_reg.experiments.config import Settings, flatten, section_of
 from graph_reg.methods import NASA, NodeClassifier
 from graph_reg.naming import find_class, import_path
 from graph_reg.quiet import quiet_libraries
@@ -35,6 +37,7 @@ _BARE_TRAINER = {
     "num_sanity_val_steps": 0,
     "devices": 1,
 }
+_GRAPH_OBJECTS = (Data, Dataset, pd.DataFrame, nx.Graph)
 _LIBRARIES = ("graph_reg", "lightning", "torch", "torch_geometric", "builtins", "abc")
 
 
@@ -44,10 +47,12 @@ def model_class(settings: Settings) -> type[NodeClassifier]:
 
 def _arguments(cls: type, given: dict[str, Any]) -> dict[str, Any]:
     """All arguments of `cls`, defaults included, converted and checked as `fit` would."""
-    objects = {name: value for name, value in given.items() if isinstance(value, Data | Dataset)}
+    objects = {name: value for name, value in given.items() if isinstance(value, _GRAPH_OBJECTS)}
+    # The parser would copy these; it gets a stand-in where the argument is required.
+    plain = {name: value for name, value in given.items() if name not in objects}
+    plain |= {"nodes": "."} if "nodes" in objects else {}
     parser = parser_of(cls)
-    parsed = parser.parse_object({name: given[name] for name in given.keys() - objects.keys()})
-    return parser.instantiate(parsed).as_dict() | objects
+    return parser.instantiate(parser.parse_object(plain)).as_dict() | objects
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ class Run:
 
     model_class: type[NodeClassifier]
     model: dict[str, Any]
-    data_class: type[GraphDataModule]
+    data_class: type[NodeDataModule]
     data: dict[str, Any]
     trainer: dict[str, Any]
     seed: int = 0
@@ -65,7 +70,8 @@ class Run:
     def from_settings(cls, settings: Settings) -> "Run":
         """Resolve settings, refusing bad ones before anything trains."""
         method = model_class(settings)
-        data_class = find_class(settings.get("data", GraphDataModule), GraphDataModule, vars(data))
+        usual_data = TableDataModule if "data.nodes" in settings else GraphDataModule
+        data_class = find_class(settings.get("data", usual_data), NodeDataModule, vars(data))
         trainer = {"max_epochs": DEFAULT_EPOCHS, **section_of(settings, "trainer")}
         parsed_trainer = _arguments(Trainer, trainer)
         run = cls(
@@ -78,11 +84,17 @@ class Run:
         method(**run.model)
         return run
 
+    @property
+    def settings(self) -> Settings:
+        """All settings, each as the type that its class takes."""
+        sections = {"model": self.model, "data": self.data, "trainer": self.trainer}
+        return flatten(sections) | {"model": self.model_class, "data": self.data_class}
+
     def repeat(self, split_seed: int, seed: int) -> "Run":
         """The same run on another split, with another seed."""
         return replace(self, data=self.data | {"split_seed": split_seed}, seed=seed)
 
-    def load_data(self) -> GraphDataModule:
+    def load_data(self) -> NodeDataModule:
         module = self.data_class(**self.data)
         module.setup()
         return module
@@ -101,7 +113,7 @@ class Run:
         text = json.dumps(identity, sort_keys=True, default=_describe)
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 
-    def fit(self) -> tuple[Trainer, NodeClassifier, GraphDataModule]:
+    def fit(self) -> tuple[Trainer, NodeClassifier, NodeDataModule]:
         """Train. Call this within `isolated`."""
         seed_everything(self.seed, verbose=False)
         model, module = self.model_class(**copy.deepcopy(self.model)), self.load_data()

@@ -168,7 +168,10 @@ def tune(
     heading = (
         f"# Best of {_finished(opened)} trials: {metric} {best.value:.4f} over {seeds} runs.\n"
     )
-    config = nest({"model": run.model_class} | base | values)
+    chosen = Run.from_settings(base | values).settings
+    config = nest(
+        {key: chosen.get(key, base.get(key)) for key in ("model", "data", *base, *values)}
+    )
     write_atomically(path, heading + yaml.safe_dump(config, sort_keys=False))
     return Tuned(values, opened.best_value, path, opened)
 
@@ -189,7 +192,7 @@ def _claim(study: optuna.Study, identity: str) -> None:
 
 
 def _starting_values(run: Run, space: dict[str, BaseDistribution]) -> Settings:
-    current = flatten({"model": run.model, "data": run.data, "trainer": run.trainer})
+    current = run.settings
     return {
         key: current[key]
         for key, distribution in space.items()

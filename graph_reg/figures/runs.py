@@ -45,18 +45,21 @@ def plot_confusion(counts: np.ndarray, names: Sequence[str]) -> Figure:
 
 
 def plot_calibration(
-    confidence: np.ndarray, correct: np.ndarray, error: float, bins: int
+    confidences: Mapping[str, np.ndarray], correct: np.ndarray, bins: int
 ) -> Figure:
     """A reliability diagram: accuracy against confidence, with marker area for the node count."""
     figure, (axis,) = new_figure(size=(4.2, 4))
-    slots = np.minimum((confidence * bins).astype(int), bins - 1)
-    counts = np.bincount(slots)
-    x, y = (np.bincount(slots, v)[counts > 0] / counts[counts > 0] for v in (confidence, correct))
-    axis.plot([0, 1], [0, 1], ":", color="grey", label="perfect calibration")
-    axis.plot(x, y, color="C0")
-    axis.scatter(x, y, 10 + 500 * counts[counts > 0] / counts.sum(), label="test nodes, by count")
-    axis.set(xlabel="Confidence", ylabel="Accuracy", title=f"Calibration error {error:.1%}")
-    axis.legend(frameon=False, loc="lower right", markerscale=0.5)
+    axis.plot([0, 1], [0, 1], ":", color="grey")
+    for name, confidence in confidences.items():
+        slots = np.unique(np.minimum(confidence * bins, bins - 1).astype(int), return_inverse=True)[
+            1
+        ]
+        counts = np.bincount(slots)
+        x, y = (np.bincount(slots, values) / counts for values in (confidence, correct))
+        (line,) = axis.plot(x, y, label=name)
+        axis.scatter(x, y, 5 + 400 * counts / counts.sum(), color=line.get_color())
+    axis.set(xlabel="Confidence", ylabel="Accuracy", title="Calibration on the test nodes")
+    axis.legend(frameon=False, loc="lower right")
     return figure
 
 

@@ -13,7 +13,9 @@ from torch.nn.functional import cross_entropy
 
 from graph_reg import checkpoint as checkpoint_format
 from graph_reg.backbones import Backbone, PyGBackbone, build_backbone
+from graph_reg.calibration import TemperatureScaling
 from graph_reg.callbacks.defaults import default_callbacks
+from graph_reg.data import NodeDataModule
 from graph_reg.errors import GraphRegError, check_choice, check_range
 from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels
 from graph_reg.metrics import confusion_matrix, macro_f1
@@ -80,6 +82,8 @@ class NodeClassifier(LightningModule):
             )
         self.seed = int(torch.randint(2**31, ()))
         self.sizes: dict[str, int] = {}
+        self.data_state: dict[str, Any] = {}
+        self.calibration = TemperatureScaling()
         self.recorded: defaultdict[str, list[Tensor]] = defaultdict(list)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
@@ -129,16 +133,21 @@ class NodeClassifier(LightningModule):
         logits = self(batch.features, batch.graph)
         scores = _scores("train", logits, batch.train) | _scores("val", logits, batch.held_out)
         self.record(scores)
+        if self.trainer.state.fn == "fit":
+            held_out = batch.held_out
+            self.calibration = TemperatureScaling(logits[held_out.nodes], held_out.classes)
         return scores
 
     def test_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
         logits = self(batch.features, batch.graph)
-        self.record(_scores("test", logits, batch.held_out))
+        held_out = batch.held_out
+        self.record(_scores("test", logits, held_out))
+        self.record(self.calibration.errors("test", logits[held_out.nodes], held_out.classes))
         return logits
 
     def predict_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        """Every node's class probabilities."""
-        return self(batch.features, batch.graph).softmax(dim=1)
+        """Every node's class probabilities, calibrated on the validation nodes."""
+        return self.calibration.probabilities(self(batch.features, batch.graph))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(
@@ -151,8 +160,8 @@ class NodeClassifier(LightningModule):
     def setup(self, stage: str) -> None:
         trainer = self.trainer
         data = trainer.datamodule  # type: ignore[attr-defined]
-        if not hasattr(data, "num_classes"):
-            raise GraphRegError("Layer sizes come from the data; pass a GraphDataModule.")
+        if not isinstance(data, NodeDataModule):
+            raise GraphRegError("Layer sizes come from the data; pass one of our data modules.")
         if trainer.world_size > 1:
             raise GraphRegError("Each device would repeat the whole graph; set devices to 1.")
         if trainer.precision != "32-true":
@@ -160,7 +169,13 @@ class NodeClassifier(LightningModule):
         if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
             trainer.strategy.checkpoint_io = checkpoint_format.SafeCheckpointIO()
         trainer.log_every_n_steps = 1  # type: ignore[attr-defined]  # An epoch is one step.
-        self.build(data.num_features, data.num_classes)
+        if stage != "fit" and self.data_state:
+            data.restore(self.data_state)
+        # Tables wait for the checkpoint, whose encoders decide their features.
+        if data.is_loaded:
+            self.build(data.num_features, data.num_classes)
+        if stage == "fit":
+            self.data_state = data.fitted_state()
 
     def build(self, num_features: int, num_classes: int) -> None:
         """Create the layers, if they do not exist yet."""
@@ -192,6 +207,8 @@ class NodeClassifier(LightningModule):
             "data_class": import_path(type(trainer.datamodule)),  # type: ignore[attr-defined]
             "trainer": settings,
             "sizes": self.sizes,
+            "data_state": self.data_state,
+            "calibration": self.calibration.values,
             "seed": self.seed,
             "seed_everything": int(os.environ.get("PL_GLOBAL_SEED", 0)),
         }
@@ -203,6 +220,10 @@ class NodeClassifier(LightningModule):
             raise GraphRegError("This checkpoint holds only weights; resume from last.ckpt.")
         self.seed = header["seed"]
         self.build(**header["sizes"])
+        self.calibration = TemperatureScaling.from_values(header["calibration"])
+        self.data_state = header["data_state"]
+        if self._trainer is not None:
+            self.trainer.datamodule.restore(self.data_state)  # type: ignore[attr-defined]
         if self.strict_loading and not _fits(checkpoint["state_dict"], self.state_dict()):
             raise GraphRegError(
                 "The checkpoint's weights do not fit this model; use its run's layer settings, and "

@@ -151,3 +151,14 @@ def test_every_shipped_config_is_valid(name):
 def test_the_presets_learn_cora(family, real_data):
     cli(f"fit --config {family}/cora --trainer.logger false --trainer.default_root_dir run")
     assert result()["val_acc"] > (0.78 if family == "gcn" else 0.805)
+
+
+def test_a_subclass_keeps_its_own_defaults():
+    Path("own_alpha.py").write_text(
+        "from graph_reg import Supervised\n"
+        "class Own(Supervised):\n"
+        "    def __init__(self, alpha: float = 7.0, dropout: float = 0.1, **kwargs):\n"
+        "        super().__init__(dropout=dropout, **kwargs)\n"
+    )
+    cli(f"fit --model own_alpha.Own {PLAIN}")
+    assert (result()["model"]["alpha"], result()["model"]["dropout"]) == (7, 0.1)

@@ -5,15 +5,16 @@ from typing import Any
 from lightning import Callback, Trainer
 from torch import Tensor
 
+from graph_reg.calibration import BINS, calibration_error
 from graph_reg.callbacks.pictures.saving import save_picture
 from graph_reg.figures.runs import plot_calibration, plot_confusion, plot_homophily
-from graph_reg.metrics import CALIBRATION_BINS, calibration_error, confusion_matrix, node_homophily
+from graph_reg.metrics import confusion_matrix, node_homophily
 
 
 class PredictionPicture(Callback):
-    """Calls `draw` with the test nodes' class probabilities."""
+    """Calls `draw` with the test nodes' logits."""
 
-    def draw(self, trainer: Trainer, data: Any, probabilities: Tensor) -> None:
+    def draw(self, trainer: Trainer, data: Any, logits: Tensor) -> None:
         raise NotImplementedError
 
     def on_test_batch_end(
@@ -26,37 +27,42 @@ class PredictionPicture(Callback):
         dataloader_idx: int = 0,
     ) -> None:
         data = trainer.datamodule  # type: ignore[attr-defined]
-        self.draw(trainer, data, outputs.cpu()[data.test_labels.nodes].float().softmax(dim=1))
+        self.draw(trainer, data, outputs.cpu()[data.test_labels.nodes])
 
 
 class ConfusionMatrix(PredictionPicture):
     """Draws the confusion matrix."""
 
-    def draw(self, trainer: Trainer, data: Any, probabilities: Tensor) -> None:
-        counts = confusion_matrix(
-            probabilities.argmax(1), data.test_labels.classes, data.num_classes
-        )
+    def draw(self, trainer: Trainer, data: Any, logits: Tensor) -> None:
+        counts = confusion_matrix(logits.argmax(1), data.test_labels.classes, data.num_classes)
         save_picture(trainer, "confusion", plot_confusion(counts.numpy(), data.class_names))
 
 
 class Calibration(PredictionPicture):
-    """Draws accuracy against the model's own confidence."""
+    """Draws accuracy against confidence, before and after calibration."""
 
-    def draw(self, trainer: Trainer, data: Any, probabilities: Tensor) -> None:
+    def draw(self, trainer: Trainer, data: Any, logits: Tensor) -> None:
+        module: Any = trainer.lightning_module
         classes = data.test_labels.classes
-        confidence, predictions = probabilities.max(dim=1)
-        correct, error = predictions == classes, calibration_error(probabilities, classes)
-        figure = plot_calibration(confidence.numpy(), correct.numpy(), error, CALIBRATION_BINS)
-        save_picture(trainer, "calibration", figure)
+        versions = {
+            "raw": logits.softmax(dim=1),
+            "calibrated": module.calibration.probabilities(logits),
+        }
+        confidences = {
+            f"{name}: error {calibration_error(version, classes):.1%}": version.amax(dim=1).numpy()
+            for name, version in versions.items()
+        }
+        correct = (logits.argmax(dim=1) == classes).numpy()
+        save_picture(trainer, "calibration", plot_calibration(confidences, correct, BINS))
 
 
 class HomophilyAccuracy(PredictionPicture):
     """Draws the accuracy on nodes whose homophily is below, and not below, the graph's mean."""
 
-    def draw(self, trainer: Trainer, data: Any, probabilities: Tensor) -> None:
+    def draw(self, trainer: Trainer, data: Any, logits: Tensor) -> None:
         ratios = node_homophily(data.graph, data.labels)
         threshold, own = float(ratios.nanmean()), ratios[data.test_labels.nodes]
-        correct = probabilities.argmax(dim=1) == data.test_labels.classes
+        correct = logits.argmax(dim=1) == data.test_labels.classes
         masks = {"low homophily": own < threshold, "high homophily": own >= threshold}
         groups = {name: correct[mask].numpy() for name, mask in masks.items() if mask.any()}
         if groups:

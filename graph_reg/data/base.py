@@ -1,0 +1,142 @@
+"""What every data module shares: its loaders, and what models and reports ask of it."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import LightningDataModule
+from torch import Tensor
+
+from graph_reg.data.splits import Split
+from graph_reg.errors import GraphRegError
+from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels, SparseFeatures
+
+
+class WholeGraph:
+    """A loader of one batch. Unlike a `DataLoader` it costs nothing and draws no random number."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+
+    def __iter__(self) -> Iterator[Batch]:
+        yield self.batch
+
+    def __len__(self) -> int:
+        return 1
+
+
+def digest(tensors: list[Tensor]) -> str:
+    """A hash of some tensors."""
+    running = hashlib.sha256()
+    for tensor in tensors:
+        running.update(str(tensor.shape).encode())
+        running.update(tensor.contiguous().numpy().data)
+    return running.hexdigest()
+
+
+class NodeDataModule(LightningDataModule):
+    """One graph and one split of its labelled nodes. The attributes exist after `setup`."""
+
+    features: Features
+    graph: Graph
+    labels: Tensor
+    """Every node's class, or -1. Only reports and pictures may read it."""
+    train_labels: Labels
+    val_labels: Labels
+    test_labels: Labels
+    num_features: int
+    num_classes: int
+    class_names: list[str]
+    node_ids: Any
+    num_splits: int | None
+    """How many splits `split_seed` chooses among; None if it draws at random."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.reading_report: list[str] = []
+
+    @property
+    def title(self) -> str:
+        """What to call the graph in folder names and reports."""
+        raise NotImplementedError
+
+    @property
+    def input_files(self) -> list[Path]:
+        """The user's files, which no output may replace."""
+        return []
+
+    @property
+    def is_loaded(self) -> bool:
+        return hasattr(self, "graph")
+
+    def setup(self, stage: str | None = None) -> None:
+        """Load, check and split the graph, once."""
+        raise NotImplementedError
+
+    def fitted_state(self) -> dict[str, Any]:
+        """What a trained model must remember of its data, as tensors and plain values."""
+        raise NotImplementedError
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Present the data as a model that remembers `state` expects it, or refuse."""
+        raise NotImplementedError
+
+    def _adopt(
+        self, features: Features, graph: Graph, labels: Tensor, split: Split, class_names: list[str]
+    ) -> None:
+        self.train_labels, self.val_labels, self.test_labels = (
+            Labels(nodes, labels[nodes]) for nodes in (split.train, split.val, split.test)
+        )
+        self.num_features, self.num_classes = features.shape[1], len(class_names)
+        self.class_names, self.node_ids = class_names, range(graph.num_nodes)
+        self.labels, self.features, self.graph = labels, features, graph
+
+    def split_members(self) -> list[Tensor]:
+        """Masks of the nodes that the model trained on, was chosen on, and is tested on."""
+        nodes = torch.arange(self.graph.num_nodes)
+        parts = (self.train_labels, self.val_labels, self.test_labels)
+        return [torch.isin(nodes, part.nodes) for part in parts]
+
+    def digest(self) -> str:
+        """A hash of the graph, its features, its labels and its split."""
+        matrices = [self.graph.adjacency]
+        parts = (self.train_labels, self.val_labels, self.test_labels)
+        tensors = [self.labels, *(part.nodes for part in parts)]
+        if isinstance(self.features, SparseFeatures):
+            matrices.append(self.features.matrix)
+        else:
+            tensors.append(self.features.to_dense())
+        for matrix in matrices:
+            tensors += [matrix.pattern.offsets, matrix.pattern.columns, matrix.values]
+        return digest(tensors)
+
+    def train_dataloader(self) -> WholeGraph:
+        return self._loader(None)
+
+    def val_dataloader(self) -> WholeGraph:
+        return self._loader("val")
+
+    def test_dataloader(self) -> WholeGraph:
+        return self._loader("test")
+
+    def predict_dataloader(self) -> WholeGraph:
+        return self._loader(None)
+
+    def _loader(self, held_out: str | None) -> WholeGraph:
+        if not self.is_loaded:
+            raise GraphRegError("The model is untrained; fit it first, or give a ckpt_path.")
+        batch = Batch(self.features, self.graph, self.train_labels)
+        if held_out is not None:
+            labels = getattr(self, f"{held_out}_labels")
+            if len(labels) == 0:
+                raise GraphRegError(f"The split has no labelled {held_out} node; give it some.")
+            batch = EvaluationBatch(self.features, self.graph, self.train_labels, labels)
+        # Moved once, so that the graph keeps its cached forms from epoch to epoch.
+        return WholeGraph(batch.to(self.trainer.strategy.root_device) if self.trainer else batch)
+
+    def transfer_batch_to_device(
+        self, batch: Batch, device: torch.device, dataloader_idx: int
+    ) -> Batch:
+        return batch.to(device)

@@ -1,0 +1,86 @@
+"""Features in a file of their own."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from graph_reg.data.tables.files import MAX_BYTES, check_limit
+from graph_reg.errors import GraphRegError
+
+MAX_JSON_BYTES = 10**9
+MAX_COLUMNS = 5_000_000
+
+
+def read_id_lists(path: Path, ids: pd.Index) -> tuple[list[list[str]], bool]:
+    """Each node's feature ids from JSON, and whether the file relies on the order of the rows."""
+    check_limit(path, path.stat().st_size, MAX_JSON_BYTES, "bytes")
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise GraphRegError(f"{path} is not valid JSON ({error}); correct it.") from error
+    positional = not isinstance(content, dict)
+    if not positional:
+        for unknown in pd.Index(list(content), dtype="str").difference(ids)[:1]:
+            raise GraphRegError(
+                f"{path}: no node has the id {unknown!r}; add it to the node table."
+            )
+        for absent in ids.difference(list(content))[:1]:
+            raise GraphRegError(
+                f"{path} lacks the node {absent!r}; give it a list, if an empty one."
+            )
+        content = [content[node] for node in ids]
+    if not isinstance(content, list) or not all(
+        isinstance(row, list) and all(type(item) in (int, str) for item in row) for row in content
+    ):
+        raise GraphRegError(
+            f'{path} must give each node a list of feature ids, as in {{"a": [3, 17]}}; '
+            "save vectors of numbers as .npy."
+        )
+    _check_rows(path, len(content), ids)
+    return [list(map(str, row)) for row in content], positional
+
+
+def read_matrix(path: Path, ids: pd.Index) -> np.ndarray | scipy.sparse.csr_array:
+    """A matrix whose rows are in the node table's order."""
+    suffix = path.suffix.lower()
+    if suffix not in (".npy", ".npz"):
+        raise GraphRegError(f"{path} cannot be read as features; use .npy, sparse .npz or .json.")
+    try:
+        if suffix == ".npy":
+            check_limit(path, path.stat().st_size, MAX_BYTES, "bytes")
+            matrix = np.load(path, allow_pickle=False)
+        else:
+            with zipfile.ZipFile(path) as archive:
+                check_limit(path, sum(m.file_size for m in archive.infolist()), MAX_BYTES, "bytes")
+            matrix = scipy.sparse.load_npz(path)
+        if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+            raise ValueError(f"it is {matrix.dtype} of shape {matrix.shape}")
+    except GraphRegError:
+        raise
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise GraphRegError(
+            f"{path} is not a matrix of numbers ({error}); save it with numpy.save or "
+            "scipy.sparse.save_npz."
+        ) from error
+    _check_rows(path, matrix.shape[0], ids)
+    check_limit(path, matrix.shape[1], MAX_COLUMNS, "columns")
+    if suffix == ".npy":
+        bad = np.isinf(matrix).nonzero()[0]
+    else:
+        matrix = scipy.sparse.csr_array(matrix)
+        bad = matrix.tocoo().row[~np.isfinite(matrix.data)]
+    if len(bad):
+        raise GraphRegError(f"{path}, row {bad[0] + 1}: a value is not finite; correct it.")
+    return matrix
+
+
+def _check_rows(path: Path, rows: int, ids: pd.Index) -> None:
+    if rows != len(ids):
+        raise GraphRegError(
+            f"{path} has {rows:,} rows and the node table {len(ids):,}; give --data.features a "
+            "row for each node, in the table's order."
+        )

@@ -1,0 +1,161 @@
+"""Any source to a `Table`: finding the header below titles, comments and blank rows."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from graph_reg.data.tables import files
+from graph_reg.data.tables.numbers import NUMBER, decimal_mark
+from graph_reg.data.tables.table import Table, normal
+from graph_reg.errors import GraphRegError
+
+_COMMENT = re.compile(r"[#%](\s|$)|sep=")
+_INSPECTED_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How files are written. What is None is worked out from each file."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8-sig"
+
+
+@dataclass(frozen=True)
+class HeaderRule:
+    """How to know a table's header.
+
+    Args:
+        kind: `nodes` or `edges`.
+        given: Whether there is a header, if the user has said so.
+        names_columns: Whether a row holds column names that are usual or were asked for.
+        is_not_data: Failing that, whether the first row cannot be data, given the rows below it.
+    """
+
+    kind: str
+    given: bool | None
+    names_columns: Callable[[list[str]], bool]
+    is_not_data: Callable[[list[str], pd.DataFrame], bool]
+
+
+def read_table(source: str | Path | pd.DataFrame, rule: HeaderRule, dialect: Dialect) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return _from_frame(f"the {rule.kind} DataFrame", source, dialect)
+    path, sheet = files.split_sheet(source)
+    if not path.is_file():
+        raise GraphRegError(f"There is no file {path}; check --data.{rule.kind}.")
+    suffix = path.suffix.lower()
+    if suffix in (".parquet", ".pq"):
+        return _from_frame(str(source), files.read_parquet(path), dialect)
+    if suffix in (".xls", ".ods", ".zip", ".json", ".graphml", ".gexf"):
+        raise GraphRegError(f"{path} is not a table that can be read; use CSV, Parquet or xlsx.")
+    if suffix == ".xlsx":
+        grid, separator = files.read_workbook(path, sheet, rule.kind)
+    else:
+        grid, separator = files.read_delimited(path, dialect.separator, dialect.encoding)
+    cells, header, notes = _below_header(str(source), grid, rule, separator)
+    decimal = dialect.decimal or decimal_mark(cells.head(_INSPECTED_ROWS), separator)
+    return Table(str(source), cells, header, decimal, notes)
+
+
+def text_above_numbers(row: list[str], below: pd.DataFrame) -> bool:
+    """Whether some cell of `row` is text although its column holds only numbers."""
+    for cell, (_, column) in zip(row, below.items(), strict=False):
+        if cell and not NUMBER.fullmatch(cell):
+            filled = [value for value in column if value]
+            if filled and all(map(NUMBER.fullmatch, filled)):
+                return True
+    return False
+
+
+def _from_frame(source: str, frame: pd.DataFrame, dialect: Dialect) -> Table:
+    index = frame.index
+    # An index that is named or is not made of whole numbers holds ids, not leftover row numbers.
+    if any(index.names) or not pd.api.types.is_integer_dtype(index):
+        keep = not set(index.names) & set(frame.columns)
+        frame = frame.reset_index(drop=not keep, allow_duplicates=True)
+    names = _unique_names(source, [str(name).strip() for name in frame.columns])
+    cells = frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return Table(source, cells.dropna(how="all"), decimal=dialect.decimal or ".")
+
+
+def _below_header(
+    source: str, grid: pd.DataFrame, rule: HeaderRule, separator: str
+) -> tuple[pd.DataFrame, bool, list[str]]:
+    grid = pd.DataFrame({name: cells.fillna("").str.strip() for name, cells in grid.items()})
+    filled = grid.ne("")
+    grid = grid[filled.any(axis=1)]
+    if grid.empty:
+        raise GraphRegError(f"{source} is empty; export it again.")
+    head = grid.head(_INSPECTED_ROWS)
+    rows: list[list[str]] = head.head(files.MAX_TITLE_ROWS + 1).to_numpy().tolist()
+    start, header = _locate(rows, head, rule, separator)
+    notes = [f"skipped row {head.index[n]} as a title: {_joined(rows[n])}" for n in range(start)]
+    if not header:
+        notes.append("has no header, so its columns are numbered from 1")
+    cells = grid.iloc[start + header :]
+    used = filled.loc[cells.index].any().to_numpy()
+    positions = [str(number + 1) for number in range(grid.shape[1])]
+    if not header:
+        width = used.nonzero()[0].max() + 1
+        return cells.iloc[:, :width].set_axis(positions[:width], axis=1), False, notes
+
+    names = _uncommented(rows[start], separator)
+    last = max(number for number, name in enumerate(names) if name)
+    overflow = filled.loc[cells.index].iloc[:, last + 1 :].any(axis=1)
+    if overflow.any():
+        raise GraphRegError(
+            f"{source}, row {overflow.idxmax()}: there are more cells than the header has names; "
+            "put cells that hold the separator in quotes, or name the extra column."
+        )
+    kept = [number for number in range(last + 1) if names[number] or used[number]]
+    unique = _unique_names(source, [names[number] for number in kept])
+    return cells.iloc[:, kept].set_axis(unique, axis=1), True, notes
+
+
+def _locate(
+    rows: list[list[str]], head: pd.DataFrame, rule: HeaderRule, separator: str
+) -> tuple[int, bool]:
+    """The first row after the titles, and whether it is a header."""
+    if rule.given is not False:
+        for number, row in enumerate(rows):
+            # A title may be the very name of a column, but it is one cell.
+            several = sum(map(bool, row)) > 1 or head.shape[1] == 1
+            if several and rule.names_columns(_uncommented(row, separator)):
+                return number, True
+            if several and any(map(NUMBER.fullmatch, row[:1])):
+                break
+    for number, row in enumerate(rows[:-1]):
+        below = head.iloc[number + 1 :]
+        alone = head.shape[1] > 1 and sum(map(bool, row)) == 1
+        if _COMMENT.match(row[0]) or (alone and (" " in "".join(row) or rule.kind == "edges")):
+            continue
+        if alone and text_above_numbers(row, below.iloc[1:]):
+            continue
+        return number, rule.is_not_data(row, below) if rule.given is None else rule.given
+    return len(rows) - 1, bool(rule.given)
+
+
+def _uncommented(row: list[str], separator: str) -> list[str]:
+    """SNAP and NumPy write the header as a comment."""
+    if row[0] == "#" and separator == " ":
+        return [*row[1:], ""]
+    return [row[0].removeprefix("#").strip(), *row[1:]]
+
+
+def _joined(row: list[str]) -> str:
+    return repr(" ".join(filter(None, row))[:60])
+
+
+def _unique_names(source: str, names: list[str]) -> list[str]:
+    names = [name or f"Unnamed: {number}" for number, name in enumerate(names)]
+    repeated = pd.Index(map(normal, names)).duplicated()
+    if repeated.any():
+        raise GraphRegError(
+            f"{source} has two columns named {names[repeated.argmax()]!r}; rename or remove one."
+        )
+    return names
