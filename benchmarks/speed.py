@@ -83,8 +83,12 @@ def loaded(graph: str) -> GraphDataModule:
 
 
 def peak_megabytes(contender: str, graph: str) -> int:
-    """The process's peak resident memory, imports and loading included. Linux only."""
     epoch_seconds(contender, loaded(graph), 1.0)
+    return peak_resident_megabytes()
+
+
+def peak_resident_megabytes() -> int:
+    """This process's peak, imports and loading included. Linux only."""
     status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
     return int(status["VmHWM"].split()[0]) * 1024 // 10**6
 

@@ -1,22 +1,27 @@
 """Neighbours as augmentations (Bo et al. 2022, §3.2): nodes that inherit a nearby node's label."""
 
 import torch
+from torch import Tensor
 
-from graph_reg.graph import Graph, Labels
+from graph_reg.augment.neighbor_replace import random_neighbors
+from graph_reg.graph import Graph, Labels, Pattern
 from graph_reg.graph.sparse import pack, unpack
 
 
-def labels_at_distance(graph: Graph, labels: Labels, hops: int) -> Labels:
-    """Each node exactly `hops` edges from a labelled one, with that one's class.
-
-    A node at that distance from several labelled nodes appears once for each.
-    """
-    frontier = seen = pack(torch.arange(len(labels), device=graph.device), labels.nodes)
+def nodes_at_distance(graph: Graph, centres: Tensor, hops: int) -> Pattern:
+    """A pattern whose row i, if i is a centre, lists the nodes exactly `hops` edges from it."""
+    frontier = seen = pack(centres, centres)
     for _ in range(hops):
         owners, nodes = unpack(frontier)
         step = graph.neighbors.select_rows(nodes)
         reached = pack(owners.index_select(0, step.rows), step.columns).unique()
         frontier = reached[~torch.isin(reached, seen)]
         seen = torch.cat([seen, frontier])
-    owners, nodes = unpack(frontier)
-    return Labels(nodes.long(), labels.classes[owners])
+    return Pattern(*unpack(frontier), graph.pattern.shape)
+
+
+def pass_labels_on(
+    labels: Labels, heirs: Pattern, generator: torch.Generator | None = None
+) -> Labels:
+    """Move each label to a random node of its row. One heir each keeps hubs from dominating."""
+    return Labels(random_neighbors(heirs, labels.nodes, generator).long(), labels.classes)

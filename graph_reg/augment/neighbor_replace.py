@@ -3,18 +3,17 @@
 import torch
 from torch import Tensor
 
-from graph_reg.graph import Graph
+from graph_reg.graph import Graph, Pattern
 
 
 def random_neighbors(
-    graph: Graph, nodes: Tensor, generator: torch.Generator | None = None
+    neighbors: Pattern, nodes: Tensor, generator: torch.Generator | None = None
 ) -> Tensor:
-    """Draw one neighbour of each of `nodes`, uniformly. A node that has none stands for itself."""
-    neighbors = graph.neighbors
+    """Draw uniformly from each node's row. A node with an empty row stands for itself."""
     if len(neighbors) == 0:
         return nodes
     counts = neighbors.counts.index_select(0, nodes)
-    uniform = torch.rand(len(nodes), generator=generator, device=graph.device)
+    uniform = torch.rand(len(nodes), generator=generator, device=nodes.device)
     entries = neighbors.offsets.index_select(0, nodes) + (uniform * counts).int()
     drawn = neighbors.columns.index_select(0, entries.clamp_(max=len(neighbors) - 1))
     return torch.where(counts > 0, drawn, nodes)
@@ -33,7 +32,7 @@ def neighbor_replace(
     weights = graph.edge_weight
     swap = torch.rand(len(sources), generator=generator, device=graph.device) < rate
     swapped = swap.nonzero().squeeze(1)
-    drawn = random_neighbors(graph, sources.index_select(0, swapped), generator)
+    drawn = random_neighbors(graph.neighbors, sources.index_select(0, swapped), generator)
     if not symmetric:
         sources = sources.index_copy(0, swapped, drawn)
         return Graph.from_edges(sources, targets, graph.num_nodes, weights)

@@ -1,6 +1,7 @@
 """The graph convolutional network (Kipf and Welling 2017), on the sparse path."""
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -41,7 +42,32 @@ class GCN(Backbone):
         return self._run(features, graph, len(self.layers))
 
     def embed(self, features: Features, graph: Graph) -> Tensor:
-        return self._run(features, graph, max(1, len(self.layers) - 1))
+        return self._run(features, graph, self._hidden_depth)
+
+    def in_pieces(
+        self, features: Features, graph: Graph, nodes: Tensor, size: int, embed: bool = False
+    ) -> Tensor:
+        """Layer by layer, so that nothing is computed twice, however the neighbourhoods overlap."""
+        layers: list[Any] = list(self.layers)[: self._hidden_depth if embed else None]
+        needed = [nodes]
+        for _ in layers:
+            needed.insert(0, graph.reach(needed[0]))
+        for layer, (inputs, outputs) in zip(layers, pairwise(needed), strict=True):
+            # Rows that are never written take no memory.
+            projected = torch.empty(graph.num_nodes, len(layer.bias))
+            for chunk in inputs.split(size):
+                rows = features.select_rows(chunk).to(layer.weight.device)
+                projected[chunk] = (rows @ layer.weight).cpu()
+            hidden = torch.empty_like(projected)
+            for chunk in outputs.split(size):
+                rows_out = graph.gcn_matrix.select_rows(chunk) @ projected + layer.bias.cpu()
+                hidden[chunk] = rows_out if layer is layers[-1] else rows_out.relu_()
+            features = DenseFeatures(hidden)
+        return hidden[nodes]
+
+    @property
+    def _hidden_depth(self) -> int:
+        return max(1, len(self.layers) - 1)
 
     def _run(self, features: Features, graph: Graph, depth: int) -> Tensor:
         rate = self.dropout if self.training else 0.0

@@ -4,6 +4,7 @@ import inspect
 
 from torch import Tensor, nn
 from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
+from torch_geometric.nn import MessagePassing
 
 from graph_reg.backbones.base import Backbone
 from graph_reg.graph import Features, Graph
@@ -33,6 +34,13 @@ class PyGBackbone(Backbone):
             # A cached layer would ignore every graph after its first.
             if getattr(layer, "cached", False):
                 layer.cached = False  # type: ignore[assignment]
+
+    @property
+    def reach(self) -> int:
+        layers = [layer for layer in self.model.modules() if isinstance(layer, MessagePassing)]
+        # APPNP, SGConv and their kin take K steps in one layer.
+        steps = [max(getattr(layer, "powers", [getattr(layer, "K", 1)])) for layer in layers]
+        return sum(steps) + 1
 
     def forward(self, features: Features, graph: Graph) -> Tensor:
         x = features.dropout(self.input_dropout if self.training else 0.0).to_dense()

@@ -2,6 +2,7 @@
 
 import math
 import time
+from pathlib import Path
 from typing import Any
 
 from lightning import Trainer
@@ -26,6 +27,9 @@ class RunCheckpoints(Checkpoint):
         self._written_at = -math.inf
         self._written_best: int | None = None
 
+    def on_fit_start(self, trainer: Trainer, module: Any) -> None:
+        self._folder = Path(trainer.strategy.broadcast(str(run_folder(trainer))), "checkpoints")
+
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
         if time.monotonic() - self._written_at >= self.every_seconds:
             self._write(trainer)
@@ -36,11 +40,14 @@ class RunCheckpoints(Checkpoint):
     def on_fit_end(self, trainer: Trainer, module: Any) -> None:
         # A run that was resumed after its last epoch has trained nothing, yet needs its best.ckpt.
         self._write_best(trainer)
+        trainer.strategy.barrier()
 
     def _write(self, trainer: Trainer) -> None:
+        # Not through trainer.save_checkpoint, which waits for ranks whose clocks may disagree.
         self._write_best(trainer)
-        self.last_model_path = str(run_folder(trainer) / "checkpoints" / "last.ckpt")
-        trainer.save_checkpoint(self.last_model_path, weights_only=False)
+        self.last_model_path = str(self._folder / "last.ckpt")
+        checkpoint = trainer._checkpoint_connector.dump_checkpoint(weights_only=False)
+        trainer.strategy.save_checkpoint(checkpoint, self.last_model_path)
         self._written_at = time.monotonic()
 
     def _write_best(self, trainer: Trainer) -> None:
@@ -50,6 +57,6 @@ class RunCheckpoints(Checkpoint):
         checkpoint = trainer._checkpoint_connector.dump_checkpoint(weights_only=True)
         checkpoint.update(state_dict=best.weights, epoch=best.epoch)
         header(checkpoint)["calibration"] = best.calibration.values
-        self.best_model_path = str(run_folder(trainer) / "checkpoints" / "best.ckpt")
+        self.best_model_path = str(self._folder / "best.ckpt")
         trainer.strategy.save_checkpoint(checkpoint, self.best_model_path)
         self._written_best = best.epoch

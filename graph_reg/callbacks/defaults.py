@@ -37,7 +37,13 @@ def _avoid_earlier_run(trainer: Trainer) -> None:
     first_call = not any(isinstance(own, RunResult) for own in trainer.callbacks)  # type: ignore[attr-defined]
     root = Path(trainer.default_root_dir)
     taken = (root / "checkpoints/last.ckpt").exists() or (root / "config.yaml").exists()
-    if first_call and taken and trainer.state.fn == "fit" and not trainer.loggers:
+    if (
+        first_call
+        and taken
+        and trainer.state.fn == "fit"
+        and not trainer.loggers
+        and trainer.is_global_zero
+    ):
         trainer._default_root_dir = str(claim_version(root))  # type: ignore[attr-defined]
 
 

@@ -8,7 +8,8 @@ from graph_reg.seeding import derive_seed, seed_generators
 
 
 class EpochSeed(Callback):
-    """Makes each epoch's random numbers a function of the run's seed and the epoch alone."""
+    """Makes each epoch's random numbers a function of the run's seed, the epoch and the rank."""
 
     def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
-        seed_generators(derive_seed(module.seed, trainer.current_epoch), module.device)
+        seed = derive_seed(module.seed, trainer.current_epoch)
+        seed_generators((seed + trainer.global_rank) % 2**32, module.device)

@@ -56,7 +56,7 @@ class History(Callback):
         self._log(trainer)
 
     def _log(self, trainer: Trainer) -> None:
-        for logger in trainer.loggers:
+        for logger in trainer.loggers if trainer.is_global_zero else ():
             log_scalars(logger, {epoch: self.epochs[epoch] for epoch in self._unlogged})
         self._unlogged.clear()
         self._logged_at = time.monotonic()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lightning import Callback, Trainer
+from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 
 C = TypeVar("C", bound=Callback)
 
@@ -15,8 +16,14 @@ def callback_of(trainer: Trainer, kind: type[C]) -> C:
 
 
 def run_folder(trainer: Trainer) -> Path:
-    """The folder of the run's log, checkpoints and results."""
-    return Path(trainer.log_dir or trainer.default_root_dir)
+    """The folder of the run's log, checkpoints and results, as the first rank sees it.
+
+    `trainer.log_dir` is the same, but would wait for all ranks to ask.
+    """
+    logger = trainer.logger
+    if isinstance(logger, TensorBoardLogger | CSVLogger):
+        return Path(logger.log_dir)
+    return Path((logger and logger.save_dir) or trainer.default_root_dir)
 
 
 def claim_version(parent: Path) -> Path:

@@ -60,7 +60,8 @@ class PredictionWriter(Callback):
     ) -> None:
         table = prediction_table(trainer.datamodule, outputs)  # type: ignore[attr-defined]
         if self.embeddings:
-            vectors = module.backbone.embed(batch.features, batch.graph).cpu().numpy()
+            vectors = module.evaluate(batch, embed=True).cpu().numpy()
             table = table.join(pd.DataFrame(vectors).add_prefix("embedding_"))
         is_csv = self.path.suffix.lower() == ".csv"
-        write_atomically(self.path, to_csv(table) if is_csv else table.to_parquet(index=False))
+        if trainer.is_global_zero:
+            write_atomically(self.path, to_csv(table) if is_csv else table.to_parquet(index=False))

@@ -17,7 +17,7 @@ from graph_reg.checkpoint import plain_settings
 
 FORMAT_VERSION = 1
 _PACKAGES = ("graph-reg", "torch", "lightning", "torch-geometric")
-_HEADLINE = ("best_epoch", "val_loss", "val_acc", "test_acc", "test_macro_f1")
+_HEADLINE = ("test_acc", "val_acc", "test_macro_f1", "val_loss", "best_epoch")
 
 
 class RunResult(Callback):
@@ -39,7 +39,8 @@ class RunResult(Callback):
         data = trainer.datamodule  # type: ignore[attr-defined]
         settings = {"method": type(module).__name__, **plain_settings(module.hparams)}
         settings |= {f"data.{name}": value for name, value in plain_settings(data.hparams).items()}
-        for logger in trainer.loggers:
+        settings = {name: value for name, value in settings.items() if value is not None}
+        for logger in trainer.loggers if trainer.is_global_zero else ():
             log_settings(logger, settings, (f"result/{name}" for name in _HEADLINE))
 
     def on_fit_end(self, trainer: Trainer, module: Any) -> None:
@@ -80,6 +81,8 @@ class RunResult(Callback):
             for name, value in values.items()
         }
         self.result |= values
+        if not trainer.is_global_zero:
+            return
         headline = {f"result/{n}": values[n] for n in _HEADLINE if values.get(n) is not None}
         for logger in trainer.loggers:
             log_scalars(logger, {self.result["epochs"]: headline})

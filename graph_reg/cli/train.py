@@ -10,6 +10,7 @@ import yaml
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI, SaveConfigCallback
 from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from graph_reg.callbacks import RunResult
@@ -22,6 +23,8 @@ from graph_reg.errors import GraphRegError, check_range
 from graph_reg.methods import NodeClassifier
 from graph_reg.quiet import quiet_libraries
 from graph_reg.settings import DEFAULT_EPOCHS, Parser
+
+_say = rank_zero_only(print)
 
 
 def run(args: list[str]) -> None:
@@ -110,11 +113,12 @@ class GraphRegCLI(LightningCLI):
             self._remember_dataset()
             self.datamodule.setup()  # Bad data should not leave an empty run behind.
             if self.datamodule.reading_report:
-                print(*overview(self.datamodule), sep="\n")
+                _say(*overview(self.datamodule), sep="\n")
             if settings.logger in (None, True) and not settings.fast_dev_run:
                 name = f"{type(self.model).__name__}-{self.datamodule.title}"
                 root = Path(settings.default_root_dir or ".").expanduser()
-                kwargs["logger"] = TensorBoardLogger(root, name, claim_version(root / name).name)
+                claimed = rank_zero_only(claim_version)(root / name)
+                kwargs["logger"] = TensorBoardLogger(root, name, claimed.name if claimed else None)
         try:
             return super().instantiate_trainer(**kwargs)
         except ValueError as error:
@@ -133,7 +137,7 @@ class GraphRegCLI(LightningCLI):
         if len(self.datamodule.test_labels):
             # The module now holds the weights of best.ckpt.
             trainer.test(self.model, self.datamodule, verbose=False)
-        print(_summary(callback_of(trainer, RunResult).result, self.datamodule.title, trainer))
+        _say(_summary(callback_of(trainer, RunResult).result, self.datamodule.title, trainer))
 
     def validate(self, **kwargs: Any) -> None:
         _print_scores(self.trainer.validate(**kwargs, verbose=False)[0])
@@ -147,11 +151,11 @@ class GraphRegCLI(LightningCLI):
         self.trainer.callbacks.append(writer)  # type: ignore[attr-defined]
         self.trainer.predict(**kwargs)
         for line in self.datamodule.reading_report:
-            print(line)
-        print(f"Wrote {self.datamodule.graph.num_nodes:,} predictions to {output}")
+            _say(line)
+        _say(f"Wrote {self.datamodule.graph.num_nodes:,} predictions to {output}")
         values = self.model.calibration.values
         if "val/ece_before" in values:
-            print(
+            _say(
                 "Validation", _calibration_errors(values["val/ece_before"], values["val/ece_after"])
             )
 
@@ -162,7 +166,7 @@ def _calibration_errors(before: float, after: float) -> str:
 
 def _print_scores(scores: Mapping[str, float]) -> None:
     for name, value in scores.items():
-        print(f"{name.replace('/', '_'):<16}{value:.4f}")
+        _say(f"{name.replace('/', '_'):<16}{value:.4f}")
 
 
 def _summary(result: dict[str, Any], graph: str, trainer: Trainer) -> str:

@@ -1,7 +1,6 @@
 """What every data module shares: its loaders, and what models and reports ask of it."""
 
 import hashlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +8,11 @@ import torch
 from lightning import LightningDataModule
 from torch import Tensor
 
+from graph_reg.data.lazy_features import LazyFeatures
+from graph_reg.data.loaders import MIN_BATCH_SIZE, SampledSubgraphs, WholeGraph
 from graph_reg.data.splits import Split
-from graph_reg.errors import GraphRegError
+from graph_reg.errors import GraphRegError, check_range
 from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels, SparseFeatures
-
-
-class WholeGraph:
-    """A loader of one batch. Unlike a `DataLoader` it costs nothing and draws no random number."""
-
-    def __init__(self, batch: Batch) -> None:
-        self.batch = batch
-
-    def __iter__(self) -> Iterator[Batch]:
-        yield self.batch
-
-    def __len__(self) -> int:
-        return 1
 
 
 def digest(tensors: list[Tensor]) -> str:
@@ -53,8 +41,11 @@ class NodeDataModule(LightningDataModule):
     num_splits: int | None
     """How many splits `split_seed` chooses among; None if it draws at random."""
 
-    def __init__(self) -> None:
+    def __init__(self, batch_size: int | None = None) -> None:
         super().__init__()
+        if batch_size is not None:
+            check_range("batch_size", batch_size, MIN_BATCH_SIZE)
+        self.batch_size = batch_size
         self.reading_report: list[str] = []
 
     @property
@@ -100,39 +91,50 @@ class NodeDataModule(LightningDataModule):
         return [torch.isin(nodes, part.nodes) for part in parts]
 
     def digest(self) -> str:
-        """A hash of the graph, its features, its labels and its split."""
+        """A hash of the graph, its features, its labels, its split and its batches."""
         matrices = [self.graph.adjacency]
         parts = (self.train_labels, self.val_labels, self.test_labels)
         tensors = [self.labels, *(part.nodes for part in parts)]
         if isinstance(self.features, SparseFeatures):
             matrices.append(self.features.matrix)
+        elif isinstance(self.features, LazyFeatures):
+            tensors += [self.features.raw, self.features.select_rows(torch.arange(1)).to_dense()]
         else:
             tensors.append(self.features.to_dense())
+        if self.batch_size is not None:
+            tensors.append(torch.tensor([self.batch_size]))
         for matrix in matrices:
             tensors += [matrix.pattern.offsets, matrix.pattern.columns, matrix.values]
         return digest(tensors)
 
-    def train_dataloader(self) -> WholeGraph:
-        return self._loader(None)
+    def train_dataloader(self) -> WholeGraph | SampledSubgraphs:
+        whole = Batch(self.features, self.graph, self.train_labels)
+        if self.batch_size is None:
+            return self._whole(whole)
+        return SampledSubgraphs(
+            whole, self.batch_size, self.trainer.world_size if self.trainer else 1
+        )
 
     def val_dataloader(self) -> WholeGraph:
-        return self._loader("val")
+        return self._evaluation_loader("val")
 
     def test_dataloader(self) -> WholeGraph:
-        return self._loader("test")
+        return self._evaluation_loader("test")
 
     def predict_dataloader(self) -> WholeGraph:
-        return self._loader(None)
+        return self._evaluation_loader(None)
 
-    def _loader(self, held_out: str | None) -> WholeGraph:
+    def _evaluation_loader(self, part: str | None) -> WholeGraph:
         if not self.is_loaded:
             raise GraphRegError("The model is untrained; fit it first, or give a ckpt_path.")
-        batch = Batch(self.features, self.graph, self.train_labels)
-        if held_out is not None:
-            labels = getattr(self, f"{held_out}_labels")
-            if len(labels) == 0:
-                raise GraphRegError(f"The split has no labelled {held_out} node; give it some.")
-            batch = EvaluationBatch(self.features, self.graph, self.train_labels, labels)
+        held_out = getattr(self, f"{part or 'val'}_labels")
+        if part and len(held_out) == 0:
+            raise GraphRegError(f"The split has no labelled {part} node; give it some.")
+        return self._whole(
+            EvaluationBatch(self.features, self.graph, self.train_labels, held_out, self.batch_size)
+        )
+
+    def _whole(self, batch: Batch) -> WholeGraph:
         # Moved once, so that the graph keeps its cached forms from epoch to epoch.
         return WholeGraph(batch.to(self.trainer.strategy.root_device) if self.trainer else batch)
 

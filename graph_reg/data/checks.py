@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, Dataset
 
+from graph_reg.data.lazy_features import rows_with, shared_tensor
 from graph_reg.errors import GraphRegError
 from graph_reg.graph import Graph
 
@@ -33,11 +34,11 @@ def read_features(data: Data) -> Tensor:
     """`data.x`, dense or sparse, with a row for each node."""
     if data.x is None:
         raise GraphRegError("The graph has no node features; set data.x, with a row for each node.")
-    x = torch.as_tensor(data.x).detach().cpu()
+    x = shared_tensor(data.x)
     if x.dim() != 2 or 0 in x.shape:
         raise GraphRegError(f"x has shape {tuple(x.shape)}; give it the shape (nodes, features).")
     if x.layout == torch.strided:
-        bad = (~x.isfinite()).any(dim=1).nonzero().squeeze(1)
+        bad = rows_with(lambda cells: ~cells.isfinite(), x).nonzero().squeeze(1)
     else:
         x = x.to_sparse_coo().coalesce()
         _check_size(len(x.values()), "non-zero features")

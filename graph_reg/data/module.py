@@ -35,12 +35,12 @@ class _Prepared:
     masks: Data
 
 
-def _prepare(data: Data, scaling: Scaling) -> _Prepared:
+def _prepare(data: Data, scaling: Scaling, lazy: bool = False) -> _Prepared:
     x = checks.read_features(data)
     graph, labels = checks.read_graph(data, len(x)), checks.read_labels(data, len(x))
     scaler = Scaler.fit(x, graph, scaling)
     masks = Data(**{name: data[name] for name in MASKS if name in data})
-    return _Prepared(scaler, scaler.apply(x), graph, labels, masks)
+    return _Prepared(scaler, scaler.apply(x, lazy=lazy), graph, labels, masks)
 
 
 @lru_cache(maxsize=2)
@@ -64,6 +64,8 @@ class GraphDataModule(NodeDataModule):
         split_seed: Alone decides the split. With 2-D masks it is the column.
         scaling: `auto` suits the default settings whatever the features' units, `row_sum` makes
             each row sum to 1, and `none` leaves them as they are.
+        batch_size: Train on subgraphs of at most so many nodes, and evaluate in pieces. By default
+            each step takes the whole graph.
     """
 
     def __init__(
@@ -75,8 +77,9 @@ class GraphDataModule(NodeDataModule):
         val_per_class: int | None = None,
         split_seed: int = 0,
         scaling: Scaling = "auto",
+        batch_size: int | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(batch_size)
         if not isinstance(name, str | None):
             raise GraphRegError("name must be text; pass a graph of your own as dataset=...")
         if name is not None and dataset is not None:
@@ -105,7 +108,9 @@ class GraphDataModule(NodeDataModule):
         if self.is_loaded:
             return
         if self.name is None:
-            prepared = _prepare(checks.single_graph(self.dataset), self.scaling)
+            prepared = _prepare(
+                checks.single_graph(self.dataset), self.scaling, bool(self.batch_size)
+            )
         else:
             prepared = _prepare_named(self.name, self.scaling)
         labels = prepared.labels
@@ -168,6 +173,5 @@ class GraphDataModule(NodeDataModule):
             )
         if self.name is None:
             self._scaler = Scaler(**state["scaler"])
-            self.features = self._scaler.apply(
-                checks.read_features(checks.single_graph(self.dataset))
-            )
+            x = checks.read_features(checks.single_graph(self.dataset))
+            self.features = self._scaler.apply(x, lazy=bool(self.batch_size))

@@ -6,6 +6,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from graph_reg.data.lazy_features import LazyFeatures
 from graph_reg.graph import DenseFeatures, Features, Graph, Pattern, SparseFeatures, SparseMatrix
 
 Scaling = Literal["auto", "row_sum", "none"]
@@ -15,7 +16,8 @@ MAX_SPARSE_DENSITY = 0.4
 # About what citation graphs have by nature, and what the default weight decay suits.
 TARGET_SPREAD = 0.5
 MAX_GAIN = 10.0
-_SKETCH_WIDTH = 128
+# Beyond so many nodes, a sample of the rows and a narrower sketch estimate the scales well enough.
+_MANY_NODES = 200_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Scaler:
         if scaling != "auto":
             return cls(row_norm=1 if scaling == "row_sum" else None)
         scaler = cls.of_units(x)
-        return replace(scaler, gain=spread_gain(scaler.apply(x), graph))
+        return replace(scaler, gain=spread_gain(scaler.apply(x, lazy=True), graph))
 
     @classmethod
     def of_units(cls, x: Tensor) -> "Scaler":
@@ -53,18 +55,23 @@ class Scaler:
             largest = torch.zeros(x.shape[1], dtype=torch.float64)
             largest.scatter_reduce_(0, x.indices()[1], x.values().double().abs(), "amax")
             return cls(divisors=_nonzero(largest), row_norm=2)
-        deviations, means = torch.std_mean(x.to_dense().double(), dim=0, correction=0)
+        x = x.to_dense()
+        if len(x) > _MANY_NODES:
+            x = x[torch.randperm(len(x), generator=torch.Generator().manual_seed(0))[:_MANY_NODES]]
+        deviations, means = torch.std_mean(x.double(), dim=0, correction=0)
         varying = max(1, int(deviations.count_nonzero()))
         return cls(means, _nonzero(deviations) * varying**0.5)
 
-    def apply(self, x: Tensor) -> Features:
-        """The scaled features."""
+    def apply(self, x: Tensor, *, lazy: bool = False) -> Features:
+        """The scaled features. With `lazy`, a dense matrix stays as it is, scaled on demand."""
+        if lazy and not x.is_sparse and not _is_sparse(x):
+            return LazyFeatures(x, self._transform_dense)
         return as_features(self.transform(x))
 
     def transform(self, x: Tensor) -> Tensor:
         """The scaled matrix, in float32."""
         if self.shifts is not None or not _is_sparse(x):
-            return self._transform_dense(x.to_dense().to(torch.float64, copy=True))
+            return LazyFeatures(x.to_dense(), self._transform_dense).to_dense()
         x = x.to_sparse_coo()
         (rows, columns), values = x.indices(), x.values().double()
         if self.divisors is not None:
@@ -78,6 +85,7 @@ class Scaler:
         )
 
     def _transform_dense(self, x: Tensor) -> Tensor:
+        x = x.to(torch.float64, copy=True)
         if self.shifts is not None:
             x -= self.shifts
         if self.divisors is not None:
@@ -106,11 +114,12 @@ def spread_gain(features: Features, graph: Graph) -> float:
 def _two_hop_spread(features: Features, graph: Graph) -> float:
     """The RMS distance of nodes from their mean, after averaging twice over neighbours."""
     width = features.shape[1]
-    if width <= _SKETCH_WIDTH:
+    sketch_width = 128 if graph.num_nodes <= _MANY_NODES else 32
+    if width <= sketch_width:
         sketch = torch.eye(width)
     else:  # A random projection keeps distances, at a fraction of the width.
         generator = torch.Generator().manual_seed(0)
-        sketch = torch.randn(width, _SKETCH_WIDTH, generator=generator) / _SKETCH_WIDTH**0.5
+        sketch = torch.randn(width, sketch_width, generator=generator) / sketch_width**0.5
     averaged = graph.mean_matrix @ (graph.mean_matrix @ (features @ sketch))
     return float(averaged.var(dim=0).sum().sqrt())
 

@@ -14,13 +14,13 @@ from tqdm.auto import tqdm
 
 from graph_reg.atomic import write_atomically
 from graph_reg.augment import AUGMENTATIONS, Augmentation, neighbor_replace
-from graph_reg.augment.neighbor_labels import labels_at_distance
+from graph_reg.augment.neighbor_labels import nodes_at_distance, pass_labels_on
 from graph_reg.errors import GraphRegError, check_range
 from graph_reg.experiments.config import flatten
 from graph_reg.experiments.runs import Run, isolated, model_class
 from graph_reg.figures import png
 from graph_reg.figures.experiments import plot_dilemma, plot_hops
-from graph_reg.graph import Batch
+from graph_reg.graph import Batch, Pattern
 from graph_reg.methods import Supervised
 from graph_reg.metrics import Consistency, Diversity
 from graph_reg.naming import find
@@ -49,21 +49,23 @@ class _Augmented(Supervised):
         view = self.view(batch, torch.Generator(self.device).manual_seed(seed))
         if not isinstance(view, Batch):
             raise GraphRegError(f"The augmentation gave a {type(view).__name__}; return a Batch.")
-        # By chance, a view may have no labelled node.
-        return super().losses(view if len(view.train) else batch)
+        return super().losses(view)
 
 
 @lru_cache(maxsize=1)
-def _neighbors(batch: Batch, hops: int) -> Batch:
-    return replace(batch, train=labels_at_distance(batch.graph, batch.train, hops))
+def _heirs(batch: Batch, hops: int) -> Pattern:
+    return nodes_at_distance(batch.graph, batch.train.nodes, hops)
 
 
 def _hop_view(hops: int, batch: Batch, generator: torch.Generator) -> Batch:
-    return _neighbors(batch, hops)
+    return replace(batch, train=pass_labels_on(batch.train, _heirs(batch, hops), generator))
 
 
 def _replaced_neighbors_view(batch: Batch, generator: torch.Generator) -> Batch:
-    return _neighbors(replace(batch, graph=neighbor_replace(batch.graph, 0.5, generator)), 1)
+    graph = neighbor_replace(batch.graph, 0.5, generator)
+    return replace(
+        batch, graph=graph, train=pass_labels_on(batch.train, graph.neighbors, generator)
+    )
 
 
 def _rate_view(augment: Augmentation, rate: float, batch: Batch, generator: Any) -> Batch:
@@ -75,8 +77,9 @@ def _validation_probabilities(run: Run, view: Callable) -> Tensor:
         _, model, data = replace(
             run, model_class=_Augmented, model=run.model | {"view": view}
         ).fit()
+    batch = data.val_dataloader().batch.to(model.device)
     with torch.no_grad():
-        return model.eval()(data.features, data.graph)[data.val_labels.nodes].softmax(dim=1)
+        return model.eval().evaluate(batch, batch.held_out.nodes).softmax(dim=1)
 
 
 def probe(
@@ -123,10 +126,6 @@ def probe(
         for rate in rates:
             check_range("rate", rate, 0, 1, ends="[)")
             views[name, rate] = partial(_rate_view, augment, rate)
-    # Such a view has nothing to train on, as with 3-hop neighbours in a small, dense graph.
-    for hops in HOPS:
-        if len(labels_at_distance(data.graph, data.train_labels, hops)) == 0:
-            del views[f"{hops}-hop neighbours", None]
 
     jobs = [(label, seed) for label in views for seed in range(seeds)]
     outcomes = joblib.Parallel(workers, return_as="generator")(

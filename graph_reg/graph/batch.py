@@ -1,6 +1,6 @@
 """What a step sees. A training step's batch holds no validation or test label."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import torch
@@ -31,20 +31,34 @@ class Labels:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """A graph, its features and its training labels."""
+    """A graph, its features and its training labels.
+
+    If it is a sampled part, `nodes` says which nodes of the whole graph it holds.
+    """
 
     features: Features
     graph: Graph
     train: Labels
+    nodes: Tensor | None = field(default=None, kw_only=True)
 
     def to(self, device: torch.device) -> Self:
         if self.graph.device == device:
             return self
-        return type(self)(*(getattr(self, field.name).to(device) for field in fields(self)))
+        movable = {name: value for name, value in vars(self).items() if hasattr(value, "to")}
+        return replace(self, **{name: value.to(device) for name, value in movable.items()})
 
 
 @dataclass(frozen=True, eq=False)
 class EvaluationBatch(Batch):
-    """A batch that also holds the validation labels, or the test labels."""
+    """The whole graph, with the validation or the test labels.
+
+    With a `piece_size` it stays on the host, and is evaluated so many nodes at a time.
+    """
 
     held_out: Labels
+    piece_size: int | None = None
+
+    def to(self, device: torch.device) -> Self:
+        if self.piece_size is None:
+            return super().to(device)
+        return replace(self, train=self.train.to(device), held_out=self.held_out.to(device))

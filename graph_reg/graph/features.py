@@ -29,6 +29,10 @@ class Features(ABC):
         """Multiply each node's row by its factor."""
 
     @abstractmethod
+    def select_rows(self, nodes: Tensor) -> "Features":
+        """The features of some nodes."""
+
+    @abstractmethod
     def to_dense(self) -> Tensor:
         """The features as a plain tensor."""
 
@@ -53,6 +57,9 @@ class DenseFeatures(Features):
 
     def scale_rows(self, factors: Tensor) -> Features:
         return DenseFeatures(self.values * factors[:, None])
+
+    def select_rows(self, nodes: Tensor) -> Features:
+        return DenseFeatures(self.values.index_select(0, nodes))
 
     def to_dense(self) -> Tensor:
         return self.values
@@ -96,6 +103,9 @@ class SparseFeatures(Features):
     def scale_rows(self, factors: Tensor) -> Features:
         return SparseFeatures(self.matrix.scale_rows(factors))
 
+    def select_rows(self, nodes: Tensor) -> Features:
+        return SparseFeatures(self.matrix.select_rows(nodes))
+
     def to_dense(self) -> Tensor:
         return self.matrix.to_dense()
 
@@ -123,6 +133,9 @@ class MixedFeatures(Features):
 
     def scale_rows(self, factors: Tensor) -> Features:
         return MixedFeatures(self.mixing.scale_rows(factors), self.source)
+
+    def select_rows(self, nodes: Tensor) -> Features:
+        return MixedFeatures(self.mixing.select_rows(nodes), self.source)
 
     def to_dense(self) -> Tensor:
         return self.mixing @ self.source.to_dense()

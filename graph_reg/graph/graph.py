@@ -6,6 +6,8 @@ from torch import Tensor
 from graph_reg.graph.caching import cached
 from graph_reg.graph.sparse import Pattern, SparseMatrix, pack, sort_values, unpack
 
+_CHUNK_NODES = 2**16
+
 
 class Graph:
     """An immutable directed graph that caches its own normalised forms.
@@ -100,13 +102,37 @@ class Graph:
 
     def with_symmetry_checked(self) -> "Graph":
         """The same graph, marked as symmetric if it is."""
-        matrix, transpose = self.adjacency, self.adjacency.T
-        symmetric = (
-            matrix.pattern.rows.equal(transpose.pattern.rows)
-            and matrix.pattern.columns.equal(transpose.pattern.columns)
-            and matrix.values.equal(transpose.values)
-        )
+        # A pattern of its own, so that this graph does not keep a transpose that it may never use.
+        rows, columns = self.pattern.rows, self.pattern.columns
+        transpose, order = Pattern(rows, columns, self.pattern.shape).transposition
+        symmetric = rows.equal(transpose.rows) and columns.equal(transpose.columns)
+        if self.weights is not None:
+            symmetric = symmetric and self.weights.equal(self.weights[order])
         return Graph(self.pattern, self.weights, symmetric=symmetric)
+
+    def reach(self, nodes: Tensor) -> Tensor:
+        """`nodes` and all nodes that send them messages, in ascending order."""
+        reached = torch.zeros(self.num_nodes, dtype=torch.bool, device=self.device)
+        for chunk in nodes.split(_CHUNK_NODES):
+            reached[self.pattern.select_rows(chunk).columns] = True
+        return reached.nonzero().squeeze(1)
+
+    def subgraph(self, nodes: Tensor, places: Tensor | None = None) -> "Graph":
+        """The graph among `nodes`, which must ascend.
+
+        `places`, an int32 -1 for each node, is scratch space that repeated calls can share, so that
+        each takes time in proportion to the subgraph alone.
+        """
+        if places is None:
+            places = self.pattern.rows.new_full((self.num_nodes,), -1)
+        rows, entries = self.pattern.entries_of_rows(nodes)
+        places[nodes] = torch.arange(len(nodes), dtype=torch.int32, device=self.device)
+        columns = places.index_select(0, self.pattern.columns.index_select(0, entries))
+        places[nodes] = -1
+        inside = columns >= 0
+        pattern = Pattern(rows, columns, (len(nodes), len(nodes))).select_entries(inside)
+        weights = None if self.weights is None else self.weights[entries[inside]]
+        return Graph(pattern, weights, symmetric=self.symmetric)
 
     def with_weights(self, weights: Tensor) -> "Graph":
         """The same edges with other weights, one for each entry of `pattern`."""

@@ -133,6 +133,13 @@ class SparseMatrix:
             0, self.pattern.rows, self.values
         )
 
+    def select_rows(self, rows: Tensor) -> "SparseMatrix":
+        """The matrix whose row i is this one's row `rows[i]`."""
+        owners, entries = self.pattern.entries_of_rows(rows)
+        shape = (len(rows), self.pattern.shape[1])
+        pattern = Pattern(owners, self.pattern.columns.index_select(0, entries), shape)
+        return SparseMatrix(pattern, self.values.index_select(0, entries))
+
     def scale_rows(self, factors: Tensor) -> "SparseMatrix":
         return SparseMatrix(self.pattern, self.values * factors.index_select(0, self.pattern.rows))
 

@@ -17,7 +17,8 @@ from graph_reg.calibration import TemperatureScaling
 from graph_reg.callbacks.defaults import default_callbacks
 from graph_reg.data import NodeDataModule
 from graph_reg.errors import GraphRegError, check_choice, check_range
-from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels
+from graph_reg.graph import Batch, EvaluationBatch, Features, Graph
+from graph_reg.methods import memory
 from graph_reg.metrics import confusion_matrix, macro_f1
 from graph_reg.naming import import_path
 
@@ -50,6 +51,8 @@ class NodeClassifier(LightningModule):
     """
 
     backbone: Backbone
+    memory_factor = 1.0
+    """The peak memory of a step, relative to a supervised one."""
 
     def __init__(
         self,
@@ -110,7 +113,7 @@ class NodeClassifier(LightningModule):
     def record(self, values: Mapping[str, Tensor | float]) -> None:
         """Log each value's mean over the epoch, like `log_dict` at a fraction of its cost."""
         if self.trainer.state.fn != "fit":
-            self.log_dict(values, batch_size=1)
+            self.log_dict(values, batch_size=1, sync_dist=True)
             return
         if self.trainer.sanity_checking:
             return
@@ -129,25 +132,51 @@ class NodeClassifier(LightningModule):
         self.record_losses(terms)
         return torch.stack(list(terms.values())).sum()
 
+    def evaluate(
+        self, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False
+    ) -> Tensor:
+        """The exact logits, or embeddings, of some nodes or of all. Ranks share the work."""
+        if batch.piece_size is None:
+            whole = (self.backbone.embed if embed else self)(batch.features, batch.graph)
+            return whole if nodes is None else whole.index_select(0, nodes)
+        nodes = torch.arange(batch.graph.num_nodes) if nodes is None else nodes.cpu()
+        ranks = self.trainer.world_size if self._trainer else 1
+        if ranks == 1 or len(nodes) < ranks:
+            ranks, rank = 1, 0
+        else:
+            rank = self.global_rank
+        own = self.backbone.in_pieces(
+            batch.features, batch.graph, nodes[rank::ranks], batch.piece_size, embed
+        )
+        if ranks == 1:
+            return own.to(self.device)
+        outputs = torch.zeros(len(nodes), own.shape[1], device=self.device)
+        outputs[rank::ranks] = own.to(self.device)
+        return self.trainer.strategy.reduce(outputs, reduce_op="sum")
+
     def validation_step(self, batch: EvaluationBatch, batch_idx: int) -> dict[str, Tensor]:
-        logits = self(batch.features, batch.graph)
-        scores = _scores("train", logits, batch.train) | _scores("val", logits, batch.held_out)
+        train, val = batch.train, batch.held_out
+        logits = self.evaluate(batch, torch.cat([train.nodes, val.nodes]))
+        train_logits, val_logits = logits[: len(train)], logits[len(train) :]
+        scores = _scores("train", train_logits, train.classes) | _scores(
+            "val", val_logits, val.classes
+        )
         self.record(scores)
         if self.trainer.state.fn == "fit":
-            held_out = batch.held_out
-            self.calibration = TemperatureScaling(logits[held_out.nodes], held_out.classes)
+            self.calibration = TemperatureScaling(val_logits, val.classes)
         return scores
 
     def test_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
-        logits = self(batch.features, batch.graph)
-        held_out = batch.held_out
-        self.record(_scores("test", logits, held_out))
-        self.record(self.calibration.errors("test", logits[held_out.nodes], held_out.classes))
+        """The test nodes' logits."""
+        logits, classes = self.evaluate(batch, batch.held_out.nodes), batch.held_out.classes
+        self.record(
+            _scores("test", logits, classes) | self.calibration.errors("test", logits, classes)
+        )
         return logits
 
-    def predict_step(self, batch: Batch, batch_idx: int) -> Tensor:
+    def predict_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
         """Every node's class probabilities, calibrated on the validation nodes."""
-        return self.calibration.probabilities(self(batch.features, batch.graph))
+        return self.calibration.probabilities(self.evaluate(batch))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(
@@ -162,20 +191,33 @@ class NodeClassifier(LightningModule):
         data = trainer.datamodule  # type: ignore[attr-defined]
         if not isinstance(data, NodeDataModule):
             raise GraphRegError("Layer sizes come from the data; pass one of our data modules.")
-        if trainer.world_size > 1:
-            raise GraphRegError("Each device would repeat the whole graph; set devices to 1.")
+        if trainer.world_size > 1 and data.batch_size is None:
+            raise GraphRegError(
+                "Each device would repeat the whole graph; set devices to 1, or set the data's "
+                "batch_size."
+            )
         if trainer.precision != "32-true":
             raise GraphRegError(f"precision {trainer.precision} is not supported; use 32-true.")
         if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
             trainer.strategy.checkpoint_io = checkpoint_format.SafeCheckpointIO()
-        trainer.log_every_n_steps = 1  # type: ignore[attr-defined]  # An epoch is one step.
+        trainer.log_every_n_steps = 1  # type: ignore[attr-defined]  # An epoch has few steps.
         if stage != "fit" and self.data_state:
             data.restore(self.data_state)
         # Tables wait for the checkpoint, whose encoders decide their features.
         if data.is_loaded:
             self.build(data.num_features, data.num_classes)
         if stage == "fit":
+            self.seed = trainer.strategy.broadcast(self.seed)
             self.data_state = data.fitted_state()
+            if data.batch_size is None:
+                self._check_memory(data)
+
+    def _check_memory(self, data: NodeDataModule) -> None:
+        layers = self._layer_settings
+        units = int(layers["hidden_channels"] * (layers["num_layers"] - 1)) + data.num_classes
+        dense = isinstance(self.backbone, PyGBackbone)
+        needed = self.memory_factor * memory.step_bytes(data.features, data.graph, units, dense)
+        memory.check_fits(needed, data.graph.num_nodes, self.trainer.strategy.root_device)
 
     def build(self, num_features: int, num_classes: int) -> None:
         """Create the layers, if they do not exist yet."""
@@ -237,12 +279,11 @@ class NodeClassifier(LightningModule):
         return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
 
 
-def _scores(stage: str, logits: Tensor, labels: Labels) -> dict[str, Tensor]:
-    logits = logits.index_select(0, labels.nodes)
-    confusion = confusion_matrix(logits.argmax(dim=1), labels.classes, logits.shape[1])
+def _scores(stage: str, logits: Tensor, classes: Tensor) -> dict[str, Any]:
+    confusion = confusion_matrix(logits.argmax(dim=1), classes, logits.shape[1])
     return {
-        f"{stage}/loss": cross_entropy(logits, labels.classes),
-        f"{stage}/acc": confusion.trace() / len(labels),
+        f"{stage}/loss": cross_entropy(logits, classes),
+        f"{stage}/acc": confusion.trace() / len(classes),
         f"{stage}/macro_f1": macro_f1(confusion),
     }
 

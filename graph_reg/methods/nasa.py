@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.augment import AUGMENTATIONS
+from graph_reg.data.loaders import WholeGraph
 from graph_reg.errors import check_choice, check_range
 from graph_reg.graph import Batch, SparseMatrix
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
@@ -50,6 +51,8 @@ class NASA(PseudoLabelMethod):
             train at its settings; the authors' code takes the `mean`.
     """
 
+    memory_factor = 1.7
+
     def __init__(
         self,
         alpha: float = 0.5,
@@ -79,14 +82,14 @@ class NASA(PseudoLabelMethod):
         return AUGMENTATIONS[self.augmentation](batch, self.augmentation_rate, generator)
 
     def on_train_epoch_start(self) -> None:
-        if self.ramp > 0:
-            batch = self.trainer.train_dataloader.batch  # type: ignore[union-attr]
-            self._drawn = {batch: self.augment(batch)}
+        loader = self.trainer.train_dataloader
+        if self.ramp > 0 and isinstance(loader, WholeGraph):
+            self._drawn = {loader.batch: self.augment(loader.batch)}
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         if self.ramp == 0:
             return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}
-        # Resuming from a checkpoint taken within an epoch skips on_train_epoch_start.
+        # A sampled batch did not exist when the epoch began, and a resumed epoch may not begin.
         view = self._drawn.pop(batch, None) or self.augment(batch)
         logits = self(view.features, view.graph)
         return {

@@ -53,9 +53,13 @@ class PseudoLabelMethod(NodeClassifier):
         self.warmup_epochs = warmup_epochs
         self.ramp_epochs = check_range("ramp_epochs", ramp_epochs, 0)
         self.alignment = alignment
+        self._all_train: Labels | None = None
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
+        if stage == "fit":
+            data = self.trainer.datamodule  # type: ignore[attr-defined]
+            self._all_train = data.train_labels.to(self.trainer.strategy.root_device)
         if stage == "fit" and self.warmup_epochs is None:
             epochs = self.trainer.max_epochs or -1
             warmup = FULL_WARMUP_EPOCHS if epochs < 0 else min(FULL_WARMUP_EPOCHS, epochs // 3)
@@ -69,6 +73,7 @@ class PseudoLabelMethod(NodeClassifier):
 
     def align(self, probabilities: Tensor, train: Labels) -> Tensor:
         """Every node's class probabilities, moved towards the training labels' class shares."""
+        train = self._all_train or train  # A sampled batch holds only some of the labels.
         num_classes = probabilities.shape[1]
         strength = self.alignment
         if strength is None:

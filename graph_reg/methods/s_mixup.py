@@ -54,6 +54,8 @@ class SMixup(PseudoLabelMethod):
             `low`-gradient edges, their `parents` alone, or `none`.
     """
 
+    memory_factor = 1.7
+
     def __init__(
         self,
         pool_ratio: float = 0.3,
@@ -91,7 +93,8 @@ class SMixup(PseudoLabelMethod):
             intra, inter = mixup_losses(self(mixture.features, mixture.graph), mixture)
             terms["intra"] = self.ramp * self.eta * intra
             terms["inter"] = self.ramp * (1 - self.eta) * inter
-            if len(mixture.classes):
+            # Every rank must take every step, or the others would wait for ever.
+            if len(mixture.classes) or self.trainer.world_size > 1:
                 self._descend(terms["intra"] + terms["inter"])
             new_entries = len(mixture.graph.pattern) - len(graph.pattern) - len(mixture.classes)
             self.record(

@@ -3,7 +3,7 @@ import torch
 from helpers import edge_set, graph_of, loaded, random_graph
 
 from graph_reg.augment import AUGMENTATIONS, drop_edges, drop_nodes, neighbor_replace
-from graph_reg.augment.neighbor_labels import labels_at_distance
+from graph_reg.augment.neighbor_labels import nodes_at_distance, pass_labels_on
 from graph_reg.graph import DenseFeatures, Labels
 
 
@@ -63,9 +63,12 @@ def test_the_generator_alone_decides_a_view(name):
     assert torch.get_rng_state().equal(global_state)
 
 
-def test_labels_at_distance_on_a_path():
+def test_labels_move_to_nodes_at_an_exact_distance():
     path = graph_of([(node, node + 1) for node in range(4)], 5, both_ways=True)
     labels = Labels(torch.tensor([0, 3]), torch.tensor([7, 8]))
-    found = [labels_at_distance(path, labels, hops) for hops in (1, 2, 3)]
-    pairs = [list(zip(f.nodes.tolist(), f.classes.tolist(), strict=True)) for f in found]
-    assert pairs == [[(1, 7), (2, 8), (4, 8)], [(2, 7), (1, 8)], [(3, 7), (0, 8)]]
+
+    def heirs(hops):
+        pattern = nodes_at_distance(path, labels.nodes, hops)
+        return {tuple(pass_labels_on(labels, pattern).nodes.tolist()) for _ in range(20)}
+
+    assert [heirs(hops) for hops in (1, 2, 4)] == [{(1, 2), (1, 4)}, {(2, 1)}, {(4, 3)}]

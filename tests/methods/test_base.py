@@ -44,7 +44,7 @@ def test_the_training_batch_holds_only_training_labels():
             return super().losses(batch)
 
     fit(Watched, epochs=1)
-    assert seen == [({"features", "graph", "train"}, list(range(12)))]
+    assert seen == [({"features", "graph", "train", "nodes"}, list(range(12)))]
 
 
 def test_other_precisions_are_refused():

@@ -48,7 +48,7 @@ class EdgeGradients(Callback):
     def on_train_batch_end(
         self, trainer: Trainer, module: Any, outputs: Any, batch: Batch, batch_idx: int
     ) -> None:
-        if trainer.current_epoch % self.every_n_epochs:
+        if batch_idx or trainer.current_epoch % self.every_n_epochs:
             return
         module.eval()
         gradients = module.edge_gradients(batch)[1]
@@ -56,6 +56,7 @@ class EdgeGradients(Callback):
         if gradients is None:
             raise GraphRegError("The backbone gives no edge gradients; remove EdgeGradients.")
         labels = trainer.datamodule.labels.to(module.device)  # type: ignore[attr-defined]
+        labels = labels if batch.nodes is None else labels[batch.nodes]
         for title, groups in edge_groups(batch, labels).items():
             curves = self.panels.setdefault(title, {})
             for name, mask in groups.items():

@@ -35,9 +35,10 @@ class Embeddings(Callback):
         data = trainer.datamodule  # type: ignore[attr-defined]
         generator = torch.Generator().manual_seed(0)
         nodes = torch.randperm(batch.graph.num_nodes, generator=generator)[: self.max_nodes]
-        embeddings = module.backbone.embed(batch.features, batch.graph).cpu()[nodes]
+        embeddings = module.evaluate(batch, nodes.to(module.device), embed=True).cpu()
         with torch.inference_mode(False):  # S-Mixup needs gradients to wire its nodes.
-            name, extra = module.augmented_embeddings(batch) or ("", embeddings[:0])
+            sample = next(iter(data.train_dataloader())).to(module.device)
+            name, extra = module.augmented_embeddings(sample) or ("", embeddings[:0])
         extra = extra.detach().cpu()[torch.randperm(len(extra), generator=generator)]
         points = torch.cat([embeddings, extra[: self.max_nodes // 10]]).float().numpy()
         tsne = TSNE(perplexity=min(30, len(points) - 1), init="random", random_state=0)

@@ -27,7 +27,7 @@ class PredictionPicture(Callback):
         dataloader_idx: int = 0,
     ) -> None:
         data = trainer.datamodule  # type: ignore[attr-defined]
-        self.draw(trainer, data, outputs.cpu()[data.test_labels.nodes])
+        self.draw(trainer, data, outputs.cpu())
 
 
 class ConfusionMatrix(PredictionPicture):

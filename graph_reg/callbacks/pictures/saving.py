@@ -16,6 +16,8 @@ from graph_reg.figures import png
 
 def save_picture(trainer: Trainer, name: str, figure: Figure) -> None:
     """Write `figures/<name>.png` in the run's folder, and show it in TensorBoard."""
+    if not trainer.is_global_zero:
+        return
     folder = run_folder(trainer)
     if (
         not trainer.loggers

@@ -9,9 +9,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from graph_reg.data.scaling import as_features, spread_gain
+from graph_reg.data.scaling import spread_gain
 from graph_reg.data.tables import edges, encoders, features, nodes, structure
-from graph_reg.data.tables.encoders import Fitted
+from graph_reg.data.tables.encoders import Block, Fitted
 from graph_reg.data.tables.options import Options
 from graph_reg.data.tables.reading import read_table
 from graph_reg.data.tables.roles import FEATURE_ROLES, TEXT, assign_roles
@@ -81,23 +81,20 @@ def assemble(options: Options, trained: Fitted | None = None) -> TableGraph:
         notes.append(f"derived {derived.shape[1]} features from the edges")
     if not blocks:
         raise GraphRegError(f"{table.source} has no feature; set --data.structure true.")
-    x = encoders.join(blocks)
     if "gain" not in fitted:
-        fitted["gain"] = spread_gain(as_features(x), graph)
+        fitted["gain"] = spread_gain(encoders.scaled_features(blocks, 1.0, lazy=True), graph)
 
     parts = nodes.read_parts(table, taken["split"]) if "split" in taken else None
     report = _table_report(table, fitted["roles"], notes) + edge_report
-    scaled = as_features(x * fitted["gain"])
+    scaled = encoders.scaled_features(blocks, fitted["gain"], options.lazy)
     return TableGraph(ids, hashes, torch.from_numpy(classes), parts, scaled, graph, fitted, report)
 
 
-def _says_little(blocks: list[Tensor], fitted: Fitted) -> bool:
+def _says_little(blocks: list[Block], fitted: Fitted) -> bool:
     """Whether there are no features, or only the few words of names."""
     if fitted["given"]["features"] or set(fitted["roles"].values()) & (set(FEATURE_ROLES) - {TEXT}):
         return not blocks
-    return all(
-        block.to_sparse_coo().values().numel() < _NAME_WORDS * len(block) for block in blocks
-    )
+    return all(float(block.raw.sum()) < _NAME_WORDS * len(block.raw) for block in blocks)
 
 
 def _without_networkx(options: Options) -> Options:
@@ -148,7 +145,7 @@ def _special_columns(table: Table, options: Options, trained: Fitted | None) -> 
 
 
 def _graph(
-    options: Options, node_table: Table, ids: pd.Index, blocks: list[Tensor]
+    options: Options, node_table: Table, ids: pd.Index, blocks: list[Block]
 ) -> tuple[Graph, list[str]]:
     if options.edges is not None:
         table = read_table(options.edges, edges.header_rule(options, ids), options.dialect)
@@ -156,7 +153,7 @@ def _graph(
         return read.graph, _table_report(table, read.roles, table.notes + read.notes)
     if not blocks:
         raise GraphRegError(f"{node_table.source} has no feature; add some, or give --data.edges.")
-    graph = structure.neighbor_graph(encoders.join(blocks), options.neighbors)
+    graph = structure.neighbor_graph(encoders.scaled_matrix(blocks), options.neighbors)
     return graph, [f"No edge list: joined each node to its {options.neighbors} nearest by features"]
 
 

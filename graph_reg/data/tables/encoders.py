@@ -6,8 +6,8 @@ one. A state holds only tensors and plain values.
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,10 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from graph_reg.data.scaling import Scaler
+from graph_reg.data.lazy_features import row_chunks, rows_with, shared_tensor
+from graph_reg.data.scaling import Scaler, as_features
 from graph_reg.errors import GraphRegError
+from graph_reg.graph import Features
 
 MAX_TOKENS = 20_000
 Fitted = dict[str, Any]
@@ -30,25 +32,36 @@ def sparse_tensor(matrix: Any) -> Tensor:
     return torch.sparse_coo_tensor(indices, values, entries.shape, check_invariants=True).coalesce()
 
 
-def scale(x: Tensor, fitted: Fitted, key: str) -> Tensor:
+class Block(NamedTuple):
+    """Some columns of features, and their scaler, not yet applied."""
+
+    raw: Tensor
+    scaler: Scaler
+
+
+def scale(x: Tensor, fitted: Fitted, key: str) -> Block:
     """Rows of about length 1, so that no block outweighs another through its units."""
     if f"{key}/scaler" not in fitted:
         fitted[f"{key}/scaler"] = asdict(Scaler.of_units(x))
     scaler = Scaler(**fitted[f"{key}/scaler"])
     assert scaler.divisors is not None
     _check_width(x.shape[1], len(scaler.divisors), key)
-    return scaler.transform(x)
+    return Block(x, scaler)
 
 
-def encode_numbers(values: np.ndarray, fitted: Fitted, key: str) -> Tensor:
+def encode_numbers(values: np.ndarray, fitted: Fitted, key: str) -> Block:
     """A missing value becomes its column's mean, and a further column records that it was."""
-    x = torch.tensor(values, dtype=torch.float64)
-    missing = x.isnan()
+    x = shared_tensor(values)
     if key not in fitted:
-        fitted[key] = {"means": x.nanmean(dim=0).nan_to_num(), "gaps": missing.any(dim=0)}
+        sums, counts = sum(
+            torch.stack([chunk.double().nansum(dim=0), (~chunk.isnan()).sum(dim=0)])
+            for chunk in row_chunks(x)
+        )  # type: ignore[misc]
+        fitted[key] = {"means": sums / counts.clamp(min=1), "gaps": counts < len(x)}
     means, gaps = fitted[key]["means"], fitted[key]["gaps"]
     _check_width(x.shape[1], len(means), key)
-    if missing.any() or gaps.any():
+    if gaps.any() or rows_with(Tensor.isnan, x).any():
+        missing = x.isnan()
         x = torch.cat([torch.where(missing, means, x), missing[:, gaps]], dim=1)
     return scale(x, fitted, key)
 
@@ -84,6 +97,17 @@ def join(blocks: list[Tensor]) -> Tensor:
     if any(block.is_sparse for block in blocks):
         return torch.cat([block.to_sparse_coo() for block in blocks], dim=1).coalesce()
     return torch.cat(blocks, dim=1)
+
+
+def scaled_matrix(blocks: list[Block]) -> Tensor:
+    return join([block.scaler.transform(block.raw) for block in blocks])
+
+
+def scaled_features(blocks: list[Block], gain: float, lazy: bool) -> Features:
+    """With `lazy`, a lone dense block, such as a memory-mapped file, is not copied."""
+    if lazy and len(blocks) == 1:
+        return replace(blocks[0].scaler, gain=gain).apply(blocks[0].raw, lazy=True)
+    return as_features(scaled_matrix(blocks) * gain)
 
 
 def _check_width(found: int, trained: int, key: str) -> None:

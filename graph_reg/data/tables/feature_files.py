@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import scipy.sparse
+from torch import Tensor
 
+from graph_reg.data.lazy_features import rows_with, shared_tensor
 from graph_reg.data.tables.files import MAX_BYTES, check_limit
 from graph_reg.errors import GraphRegError
 
@@ -45,14 +47,13 @@ def read_id_lists(path: Path, ids: pd.Index) -> tuple[list[list[str]], bool]:
 
 
 def read_matrix(path: Path, ids: pd.Index) -> np.ndarray | scipy.sparse.csr_array:
-    """A matrix whose rows are in the node table's order."""
+    """A matrix whose rows are in the node table's order. A dense one is memory-mapped."""
     suffix = path.suffix.lower()
     if suffix not in (".npy", ".npz"):
         raise GraphRegError(f"{path} cannot be read as features; use .npy, sparse .npz or .json.")
     try:
         if suffix == ".npy":
-            check_limit(path, path.stat().st_size, MAX_BYTES, "bytes")
-            matrix = np.load(path, allow_pickle=False)
+            matrix = np.load(path, mmap_mode="r", allow_pickle=False)
         else:
             with zipfile.ZipFile(path) as archive:
                 check_limit(path, sum(m.file_size for m in archive.infolist()), MAX_BYTES, "bytes")
@@ -69,7 +70,7 @@ def read_matrix(path: Path, ids: pd.Index) -> np.ndarray | scipy.sparse.csr_arra
     _check_rows(path, matrix.shape[0], ids)
     check_limit(path, matrix.shape[1], MAX_COLUMNS, "columns")
     if suffix == ".npy":
-        bad = np.isinf(matrix).nonzero()[0]
+        bad = np.flatnonzero(rows_with(Tensor.isinf, shared_tensor(matrix)))
     else:
         matrix = scipy.sparse.csr_array(matrix)
         bad = matrix.tocoo().row[~np.isfinite(matrix.data)]

@@ -8,13 +8,13 @@ import pandas as pd
 from torch import Tensor
 
 from graph_reg.data.tables import encoders, roles
-from graph_reg.data.tables.encoders import Fitted
+from graph_reg.data.tables.encoders import Block, Fitted
 from graph_reg.data.tables.feature_files import read_id_lists, read_matrix
 from graph_reg.data.tables.table import Table, listing, normal
 from graph_reg.errors import GraphRegError
 
 
-def column_blocks(table: Table, fitted: Fitted, notes: list[str]) -> list[Tensor]:
+def column_blocks(table: Table, fitted: Fitted, notes: list[str]) -> list[Block]:
     """One block of the numbers, one of the categories, and one for each other column."""
     by_role: dict[str, list[tuple[str, str]]] = {role: [] for role in roles.FEATURE_ROLES}
     # In order of name, so the order of the columns does not matter.
@@ -59,7 +59,7 @@ def column_blocks(table: Table, fitted: Fitted, notes: list[str]) -> list[Tensor
     return blocks + [encoders.scale(x, fitted, key) for key, x in matrices.items() if x.shape[1]]
 
 
-def file_blocks(path: Path, ids: pd.Index, fitted: Fitted, notes: list[str]) -> list[Tensor]:
+def file_blocks(path: Path, ids: pd.Index, fitted: Fitted, notes: list[str]) -> list[Block]:
     """The block of a separate feature file, unless that holds nothing to learn from."""
     if not path.is_file():
         raise GraphRegError(f"There is no file {path}; check --data.features.")
@@ -76,7 +76,7 @@ def file_blocks(path: Path, ids: pd.Index, fitted: Fitted, notes: list[str]) -> 
         blocks = [encoders.scale(encoders.sparse_tensor(matrix), fitted, key)]
     if positional:
         _check_alignment(path, ids, fitted)
-    notes.append(f"took {sum(block.shape[1] for block in blocks):,} features from {path}")
+    notes.append(f"took {sum(block.raw.shape[1] for block in blocks):,} features from {path}")
     return blocks
 
 

@@ -52,6 +52,8 @@ class TableDataModule(NodeDataModule):
         train_per_class: Train on at most so many labels of each class, and test on more.
         val_per_class: With train_per_class, validate on at most so many of each class.
         split_seed: Alone decides the random split.
+        batch_size: Train on subgraphs of at most so many nodes, and evaluate in pieces. By default
+            each step takes the whole graph.
         ignore: Columns that are not features.
         numeric: Columns to read as numbers, whatever they look like.
         categorical: Columns to read as categories.
@@ -85,6 +87,7 @@ class TableDataModule(NodeDataModule):
         train_per_class: int | None = None,
         val_per_class: int = 30,
         split_seed: int = 0,
+        batch_size: int | None = None,
         ignore: list[str | int] | str | None = None,
         numeric: list[str | int] | str | None = None,
         categorical: list[str | int] | str | None = None,
@@ -98,7 +101,7 @@ class TableDataModule(NodeDataModule):
         decimal: str | None = None,
         encoding: str = "utf-8-sig",
     ) -> None:
-        super().__init__()
+        super().__init__(batch_size)
         self.save_hyperparameters(ignore=_SOURCES, logger=False)
         self.val_fraction = check_range("val_fraction", val_fraction, 0, 1, ends="()")
         self.test_fraction = check_range(
@@ -121,6 +124,7 @@ class TableDataModule(NodeDataModule):
             raise GraphRegError(f"separator is {separator!r}; give one character, tab or space.")
 
         given = {"nodes": nodes, "edges": edges, "features": features, **self.hparams}
+        given["lazy"] = batch_size is not None
         given["dialect"] = Dialect(separator, decimal, encoding)
         for name in ("ignore", "numeric", "categorical", "text", "unlabelled"):
             value = given[name] or ()

@@ -38,3 +38,4 @@ class Options:
     node_header: bool | None
     edge_header: bool | None
     dialect: Dialect
+    lazy: bool

@@ -1,0 +1,12 @@
+# Best of 6 trials: val_acc 0.7530 over 2 runs.
+model:
+  class_path: Supervised
+  init_args:
+    dropout: 0.6
+    weight_decay: 0.001
+    hidden_channels: 64
+data:
+  init_args:
+    name: PubMed
+    split: few_label
+    train_per_class: 5

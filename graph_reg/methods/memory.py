@@ -1,0 +1,38 @@
+"""Refusing a graph that is too large for one pass, before the system kills the process."""
+
+import psutil
+import torch
+
+from graph_reg.errors import GraphRegError
+from graph_reg.graph import Features, Graph, SparseFeatures
+
+# Bytes that a supervised step needs at its peak, beyond the graph itself.
+_PER_EDGE = 24
+_PER_FEATURE = 20
+_PER_HIDDEN_UNIT = 28
+
+
+def step_bytes(features: Features, graph: Graph, units: int, dense: bool) -> int:
+    """Roughly what a supervised pass needs, with `units` hidden and output units for each node."""
+    stored = features.shape[0] * features.shape[1]
+    if isinstance(features, SparseFeatures) and not dense:
+        stored = len(features.matrix.pattern)
+    # PyG's layers also make a message for each edge.
+    hidden = (graph.num_nodes + dense * len(graph.pattern) // 4) * units
+    return _PER_EDGE * len(graph.pattern) + _PER_FEATURE * stored + _PER_HIDDEN_UNIT * hidden
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    return psutil.virtual_memory().available
+
+
+def check_fits(needed: float, num_nodes: int, device: torch.device) -> None:
+    free = free_bytes(device)
+    if needed > free:
+        size = max(1000, min(100_000, int(num_nodes * free / needed / 4) // 1000 * 1000))
+        raise GraphRegError(
+            f"A pass over the whole graph needs about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} "
+            f"GB are free; train on parts of it with --data.batch_size {size}."
+        )
