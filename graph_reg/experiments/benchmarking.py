@@ -7,10 +7,10 @@ from typing import Any
 import joblib
 import pandas as pd
 from filelock import FileLock
-from tqdm.auto import tqdm
 
 from graph_reg.atomic import write_atomically
 from graph_reg.errors import GraphRegError, check_range
+from graph_reg.experiments.parallel import run_jobs
 from graph_reg.experiments.report import Report
 from graph_reg.experiments.runs import Run
 from graph_reg.experiments.suite import Suite
@@ -36,15 +36,12 @@ def benchmark(
     if baseline not in labels:
         raise GraphRegError(f"baseline is {baseline!r}; choose one of {', '.join(labels)}.")
 
-    store = Path(output) / "results"
+    store = Path(output).absolute() / "results"
     store.mkdir(parents=True, exist_ok=True)
     runs = {store / f"{entry.key}.json": entry.run for entry in planned}
     missing = {path: run for path, run in runs.items() if _stored(path) is None}
-    outcomes = joblib.Parallel(
-        min(workers, len(missing)) or 1, return_as="generator_unordered", batch_size=1
-    )(joblib.delayed(_run_once)(run, path) for path, run in missing.items())
-    done = len(runs) - len(missing)
-    errors = dict(tqdm(outcomes, suite.name, len(runs), initial=done, unit="run", smoothing=0.05))
+    jobs = [joblib.delayed(_run_once)(run, path) for path, run in missing.items()]
+    errors = dict(run_jobs(jobs, workers, suite.name, "run", done=len(runs) - len(missing)))
 
     rows = []
     for entry in planned:

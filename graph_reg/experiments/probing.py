@@ -10,13 +10,13 @@ import joblib
 import pandas as pd
 import torch
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from graph_reg.atomic import write_atomically
 from graph_reg.augment import AUGMENTATIONS, Augmentation, neighbor_replace
 from graph_reg.augment.neighbor_labels import nodes_at_distance, pass_labels_on
 from graph_reg.errors import GraphRegError, check_range
 from graph_reg.experiments.config import flatten
+from graph_reg.experiments.parallel import run_jobs
 from graph_reg.experiments.runs import Run, isolated, model_class
 from graph_reg.figures import png
 from graph_reg.figures.experiments import plot_dilemma, plot_hops
@@ -127,12 +127,10 @@ def probe(
             check_range("rate", rate, 0, 1, ends="[)")
             views[name, rate] = partial(_rate_view, augment, rate)
 
-    jobs = [(label, seed) for label in views for seed in range(seeds)]
-    outcomes = joblib.Parallel(workers, return_as="generator")(
-        joblib.delayed(_validation_probabilities)(replace(run, seed=seed), views[label])
-        for label, seed in jobs
-    )
-    predicted = dict(zip(jobs, tqdm(outcomes, "probe", len(jobs), unit="run"), strict=True))
+    places = [(label, seed) for label in views for seed in range(seeds)]
+    train = joblib.delayed(_validation_probabilities)
+    jobs = [train(replace(run, seed=seed), views[label]) for label, seed in places]
+    predicted = dict(zip(places, run_jobs(jobs, workers, "probe", "run"), strict=True))
     rows = [
         {
             "augmentation": name,

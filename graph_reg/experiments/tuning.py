@@ -13,12 +13,12 @@ import yaml
 from optuna.distributions import BaseDistribution, distribution_to_json
 from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
-from tqdm.auto import tqdm
 
 from graph_reg.atomic import write_atomically
 from graph_reg.errors import GraphRegError, NonFiniteLoss, check_choice, check_range
 from graph_reg.experiments import search_space
 from graph_reg.experiments.config import Settings, flatten, nest
+from graph_reg.experiments.parallel import run_jobs
 from graph_reg.experiments.runs import Run
 from graph_reg.seeding import derive_seed
 
@@ -154,11 +154,7 @@ def tune(
     if not opened.trials:
         opened.enqueue_trial(_starting_values(run, choices), skip_if_exists=True)
     done = min(trials, _finished(opened))
-    jobs = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)(
-        joblib.delayed(search.run_trial)() for _ in range(trials - done)
-    )
-    for _ in tqdm(jobs, name, trials, initial=done, unit="trial"):
-        pass
+    run_jobs([joblib.delayed(search.run_trial)()] * (trials - done), workers, name, "trial", done)
 
     if not opened.get_trials(states=[TrialState.COMPLETE]):
         raise GraphRegError("Every trial diverged; search lower values of model.lr.")
