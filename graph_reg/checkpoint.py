@@ -55,6 +55,31 @@ def header(checkpoint: Any) -> dict[str, Any]:
     return checkpoint[KEY]
 
 
+def trainer_settings(trainer: Any) -> dict[str, Any]:
+    """The Trainer's settings that change a run's result, and so carry over when it is resumed."""
+    names = (
+        "max_epochs",
+        "check_val_every_n_epoch",
+        "accumulate_grad_batches",
+        "gradient_clip_val",
+    )
+    algorithm = trainer.gradient_clip_algorithm
+    settings = {name: getattr(trainer, name) for name in names}
+    return settings | {"gradient_clip_algorithm": algorithm.value if algorithm else None}
+
+
+def check_weights(saved: Mapping[str, torch.Tensor], own: Mapping[str, torch.Tensor]) -> None:
+    fits = saved.keys() == own.keys() and all(
+        torch.nn.parameter.is_lazy(weight) or weight.shape == saved[name].shape
+        for name, weight in own.items()
+    )
+    if not fits:
+        raise GraphRegError(
+            "The checkpoint's weights do not fit this model; use its run's layer settings, and "
+            "if its backbone was a built model, pass one as backbone=... again."
+        )
+
+
 class SafeCheckpointIO(TorchCheckpointIO):
     """Writes atomically, and never runs code from a file, not even from one given by URL."""
 

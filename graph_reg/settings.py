@@ -1,5 +1,6 @@
 """Settings as the command line and config files give them."""
 
+import re
 from functools import cache
 from typing import Any, NoReturn
 
@@ -8,12 +9,17 @@ from lightning.pytorch.cli import LightningArgumentParser
 from graph_reg.errors import GraphRegError
 
 DEFAULT_EPOCHS = 300
+_UNION_REPORT = re.compile(
+    r"Does not validate against any.*? Errors: - (.*?)(?: - | Given value type).*"
+)
 
 
 class Parser(LightningArgumentParser):
     """Reports a bad setting as an error of one line, not below pages of usage."""
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
+        # Of the types that it tried for a value, the first is the one that the user meant.
+        message = _UNION_REPORT.sub(r"\1", " ".join(message.split())).replace(". See --help.", "")
         raise GraphRegError(f"{message.strip().rstrip('.')}. See --help.") from ex
 
 

@@ -1,8 +1,8 @@
 """What every backbone offers."""
 
-import torch
 from torch import Tensor, nn
 
+from graph_reg.backbones.pieces import through_subgraphs
 from graph_reg.errors import GraphRegError
 from graph_reg.graph import Features, Graph
 
@@ -29,22 +29,9 @@ class Backbone(nn.Module):
     def in_pieces(
         self, features: Features, graph: Graph, nodes: Tensor, size: int, embed: bool = False
     ) -> Tensor:
-        """The exact logits or embeddings of `nodes`, from subgraphs of about `size` nodes.
+        """The exact logits or embeddings of `nodes`, computed about `size` nodes at a time.
 
-        The arguments and the result are on the host. A piece is larger only if one node needs it.
+        The arguments and the result are on the host.
         """
-        device = next(self.parameters()).device
-        outputs, start, count = [], 0, size
-        while start < len(nodes):
-            needed = targets = nodes[start : start + count]
-            for _ in range(self.reach):
-                needed = graph.reach(needed)
-            if len(needed) > size and len(targets) > 1:
-                count = max(1, len(targets) // 2)
-                continue
-            piece = features.select_rows(needed).to(device), graph.subgraph(needed).to(device)
-            output = self.embed(*piece) if embed else self(*piece)
-            outputs.append(output.cpu()[torch.searchsorted(needed, targets)])
-            start += len(targets)
-            count = max(1, len(targets) * size // len(needed))
-        return torch.cat(outputs)
+        model, device = self.embed if embed else self, next(self.parameters()).device
+        return through_subgraphs(model, self.reach, features, graph, nodes, size, device)

@@ -44,10 +44,16 @@ class GCN(Backbone):
     def embed(self, features: Features, graph: Graph) -> Tensor:
         return self._run(features, graph, self._hidden_depth)
 
+    @property
+    def reach(self) -> int:
+        return len(self.layers) + 1
+
     def in_pieces(
         self, features: Features, graph: Graph, nodes: Tensor, size: int, embed: bool = False
     ) -> Tensor:
         """Layer by layer, so that nothing is computed twice, however the neighbourhoods overlap."""
+        if type(self).forward is not GCN.forward:
+            return super().in_pieces(features, graph, nodes, size, embed)
         layers: list[Any] = list(self.layers)[: self._hidden_depth if embed else None]
         needed = [nodes]
         for _ in layers:

@@ -65,7 +65,8 @@ def with_checkpoint_settings(args: list[str]) -> list[str]:
         ),
         "data": _class_settings(header["data_class"], NodeDataModule, data),
     }
-    return [args[0], f"--config={json.dumps(settings)}", *args[1:]]
+    # The path goes last again, because a run's config.yaml would reset it.
+    return [args[0], f"--config={json.dumps(settings)}", *args[1:], f"--ckpt_path={path}"]
 
 
 def _class_settings(class_path: str, base: type, saved: dict[str, Any]) -> dict[str, Any]:

@@ -34,6 +34,8 @@ def run(args: list[str]) -> None:
             GraphRegCLI(with_default_classes(with_checkpoint_settings(with_presets(args))))
         except MisconfigurationException as error:
             raise GraphRegError(f"Bad trainer setting: {error}") from error
+        except UnicodeDecodeError as error:
+            raise GraphRegError("A config file is not UTF-8 text; save it as that.") from error
 
 
 class GraphRegCLI(LightningCLI):

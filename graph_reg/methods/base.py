@@ -9,28 +9,20 @@ import torch
 from lightning import Callback, LightningModule
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from graph_reg import checkpoint as checkpoint_format
 from graph_reg.backbones import Backbone, PyGBackbone, build_backbone
+from graph_reg.backbones.pieces import through_subgraphs
 from graph_reg.calibration import TemperatureScaling
 from graph_reg.callbacks.defaults import default_callbacks
 from graph_reg.data import NodeDataModule
 from graph_reg.errors import GraphRegError, check_choice, check_range
 from graph_reg.graph import Batch, EvaluationBatch, Features, Graph
-from graph_reg.methods import memory
-from graph_reg.metrics import confusion_matrix, macro_f1
+from graph_reg.methods import memory, trainer_checks
+from graph_reg.methods.evaluation import scores, shared_among_ranks
 from graph_reg.naming import import_path
 
 Monitor = Literal["val/loss", "val/acc", "val/macro_f1"]
-
-# The Trainer's settings that change a run's result, and so must carry over when it is resumed.
-_TRAINER_SETTINGS = (
-    "max_epochs",
-    "check_val_every_n_epoch",
-    "gradient_clip_val",
-    "gradient_clip_algorithm",
-)
 
 
 class NodeClassifier(LightningModule):
@@ -71,8 +63,8 @@ class NodeClassifier(LightningModule):
         self.weight_decay = check_range("weight_decay", weight_decay, 0)
         self.monitor = check_choice("monitor", monitor, get_args(Monitor))
         self._layer_settings = {
-            "hidden_channels": check_range("hidden_channels", hidden_channels, 1),
-            "num_layers": check_range("num_layers", num_layers, 1),
+            "hidden_channels": check_range("hidden_channels", hidden_channels, 1, 2**14),
+            "num_layers": check_range("num_layers", num_layers, 1, 256),
             "dropout": check_range("dropout", dropout, 0, 1, ends="[)"),
         }
         self._backbone_args = backbone_args or {}
@@ -137,41 +129,35 @@ class NodeClassifier(LightningModule):
     ) -> Tensor:
         """The exact logits, or embeddings, of some nodes or of all. Ranks share the work."""
         if batch.piece_size is None:
-            whole = (self.backbone.embed if embed else self)(batch.features, batch.graph)
-            return whole if nodes is None else whole.index_select(0, nodes)
+            outputs = (self.backbone.embed if embed else self)(batch.features, batch.graph)
+            return outputs if nodes is None else outputs.index_select(0, nodes)
+        whole, size = (batch.features, batch.graph), batch.piece_size
+
+        def compute(part: Tensor) -> Tensor:
+            if embed or type(self).forward is NodeClassifier.forward:
+                return self.backbone.in_pieces(*whole, part, size, embed).to(self.device)
+            reach = self.backbone.reach
+            return through_subgraphs(self, reach, *whole, part, size, self.device).to(self.device)
+
         nodes = torch.arange(batch.graph.num_nodes) if nodes is None else nodes.cpu()
-        ranks = self.trainer.world_size if self._trainer else 1
-        if ranks == 1 or len(nodes) < ranks:
-            ranks, rank = 1, 0
-        else:
-            rank = self.global_rank
-        own = self.backbone.in_pieces(
-            batch.features, batch.graph, nodes[rank::ranks], batch.piece_size, embed
-        )
-        if ranks == 1:
-            return own.to(self.device)
-        outputs = torch.zeros(len(nodes), own.shape[1], device=self.device)
-        outputs[rank::ranks] = own.to(self.device)
-        return self.trainer.strategy.reduce(outputs, reduce_op="sum")
+        return shared_among_ranks(compute, nodes, self.trainer.strategy)
 
     def validation_step(self, batch: EvaluationBatch, batch_idx: int) -> dict[str, Tensor]:
         train, val = batch.train, batch.held_out
         logits = self.evaluate(batch, torch.cat([train.nodes, val.nodes]))
-        train_logits, val_logits = logits[: len(train)], logits[len(train) :]
-        scores = _scores("train", train_logits, train.classes) | _scores(
-            "val", val_logits, val.classes
-        )
-        self.record(scores)
+        train_logits, val_logits = logits.split([len(train), len(val)])
+        values = scores("train", train_logits, train.classes)
+        values |= scores("val", val_logits, val.classes)
+        self.record(values)
         if self.trainer.state.fn == "fit":
             self.calibration = TemperatureScaling(val_logits, val.classes)
-        return scores
+        return values
 
     def test_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
         """The test nodes' logits."""
         logits, classes = self.evaluate(batch, batch.held_out.nodes), batch.held_out.classes
-        self.record(
-            _scores("test", logits, classes) | self.calibration.errors("test", logits, classes)
-        )
+        self.record(scores("test", logits, classes))
+        self.record(self.calibration.errors("test", logits, classes))
         return logits
 
     def predict_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
@@ -189,15 +175,7 @@ class NodeClassifier(LightningModule):
     def setup(self, stage: str) -> None:
         trainer = self.trainer
         data = trainer.datamodule  # type: ignore[attr-defined]
-        if not isinstance(data, NodeDataModule):
-            raise GraphRegError("Layer sizes come from the data; pass one of our data modules.")
-        if trainer.world_size > 1 and data.batch_size is None:
-            raise GraphRegError(
-                "Each device would repeat the whole graph; set devices to 1, or set the data's "
-                "batch_size."
-            )
-        if trainer.precision != "32-true":
-            raise GraphRegError(f"precision {trainer.precision} is not supported; use 32-true.")
+        trainer_checks.check(trainer, data)
         if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
             trainer.strategy.checkpoint_io = checkpoint_format.SafeCheckpointIO()
         trainer.log_every_n_steps = 1  # type: ignore[attr-defined]  # An epoch has few steps.
@@ -240,14 +218,11 @@ class NodeClassifier(LightningModule):
         for key in ("hyper_parameters", "datamodule_hyper_parameters"):
             checkpoint[key] = checkpoint_format.plain_settings(checkpoint.get(key, {}))
         trainer = self.trainer
-        settings = {name: getattr(trainer, name) for name in _TRAINER_SETTINGS}
-        if trainer.gradient_clip_algorithm is not None:
-            settings["gradient_clip_algorithm"] = trainer.gradient_clip_algorithm.value
         checkpoint[checkpoint_format.KEY] = {
             "format_version": checkpoint_format.FORMAT_VERSION,
             "model_class": import_path(type(self)),
             "data_class": import_path(type(trainer.datamodule)),  # type: ignore[attr-defined]
-            "trainer": settings,
+            "trainer": checkpoint_format.trainer_settings(trainer),
             "sizes": self.sizes,
             "data_state": self.data_state,
             "calibration": self.calibration.values,
@@ -266,30 +241,11 @@ class NodeClassifier(LightningModule):
         self.data_state = header["data_state"]
         if self._trainer is not None:
             self.trainer.datamodule.restore(self.data_state)  # type: ignore[attr-defined]
-        if self.strict_loading and not _fits(checkpoint["state_dict"], self.state_dict()):
-            raise GraphRegError(
-                "The checkpoint's weights do not fit this model; use its run's layer settings, and "
-                "if its backbone was a built model, pass one as backbone=... again."
-            )
+        if self.strict_loading:
+            checkpoint_format.check_weights(checkpoint["state_dict"], self.state_dict())
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
         """Lightning's loader, but weights-only for URLs too."""
         kwargs.setdefault("weights_only", True)
         return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
-
-
-def _scores(stage: str, logits: Tensor, classes: Tensor) -> dict[str, Any]:
-    confusion = confusion_matrix(logits.argmax(dim=1), classes, logits.shape[1])
-    return {
-        f"{stage}/loss": cross_entropy(logits, classes),
-        f"{stage}/acc": confusion.trace() / len(classes),
-        f"{stage}/macro_f1": macro_f1(confusion),
-    }
-
-
-def _fits(saved: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> bool:
-    return saved.keys() == own.keys() and all(
-        nn.parameter.is_lazy(weight) or weight.shape == saved[name].shape
-        for name, weight in own.items()
-    )

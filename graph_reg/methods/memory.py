@@ -1,11 +1,14 @@
 """Refusing a graph that is too large for one pass, before the system kills the process."""
 
+from pathlib import Path
+
 import psutil
 import torch
 
 from graph_reg.errors import GraphRegError
 from graph_reg.graph import Features, Graph, SparseFeatures
 
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 # Bytes that a supervised step needs at its peak, beyond the graph itself.
 _PER_EDGE = 24
 _PER_FEATURE = 20
@@ -25,7 +28,9 @@ def step_bytes(features: Features, graph: Graph, units: int, dense: bool) -> int
 def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         return torch.cuda.mem_get_info(device)[0]
-    return psutil.virtual_memory().available
+    free = psutil.virtual_memory().available
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
+    return free if limit == "max" else min(free, int(limit) - psutil.Process().memory_info().rss)
 
 
 def check_fits(needed: float, num_nodes: int, device: torch.device) -> None:

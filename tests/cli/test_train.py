@@ -49,6 +49,8 @@ def test_a_checkpoint_alone_restores_the_model_and_the_split(capsys):
         cli(f"{command} --ckpt_path {BEST}")
         assert printed(capsys, name) == pytest.approx(result()[name], abs=1e-4)
     assert set(Path().rglob("*")) == files
+    cli(f"test --ckpt_path {BEST} --config run/config.yaml")
+    assert printed(capsys, "test_acc") == pytest.approx(result()["test_acc"], abs=1e-4)
     assert "another split" in cli_error(f"test --ckpt_path {BEST} --data.split_seed 5")
 
     cli(f"predict --ckpt_path {BEST} --output out.csv")
@@ -110,6 +112,8 @@ def test_a_user_s_method_survives_sigkill_and_prints_no_warning():
     [
         ("fit --model.dropout 1.5", "dropout is 1.5"),
         ("fit --model.droput 0.5", "droput"),
+        ("fit --model.lr abc", "Expected a <class 'float'>. Got value: abc. See --help."),
+        ("fit --data TableDataModule", "required: nodes. See --help."),
         ("fit --model Nope", "Nope"),
         ("fit --data.name Corra", "no graph named 'Corra'"),
         ("fit --data.train_per_class 500", "lower train_per_class"),

@@ -187,3 +187,15 @@ def test_several_devices_never_repeat_the_whole_graph():
     model.trainer.datamodule = GraphDataModule()
     with pytest.raises(GraphRegError, match="set devices to 1"):
         model.setup("fit")
+
+
+def test_a_method_s_own_forward_is_what_the_pieces_compute():
+    class Negated(Supervised):
+        def forward(self, features, graph):
+            return -super().forward(features, graph)
+
+    trainer = fit(Negated, loaded(batch_size=32), epochs=1)
+    (in_pieces,), (at_once,) = (
+        trainer.predict(trainer.model, data) for data in (trainer.datamodule, loaded())
+    )
+    assert_close(in_pieces, at_once)
