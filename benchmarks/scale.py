@@ -90,7 +90,7 @@ def main() -> None:
                 (Path(scratch), m, options.batch_size or None, options.epochs)
                 for m in (NASA, SMixup)
             ]
-            with multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
+            with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
                 rows += pool.starmap(measure, jobs, 1)
     print(tabulate(rows, "keys", "github", disable_numparse=True))
 

@@ -105,7 +105,7 @@ def main() -> None:
     columns: dict[str, list[str]] = {"": options.contenders}
     for graph in options.graphs:
         if options.memory:
-            context = multiprocessing.get_context("forkserver")
+            context = multiprocessing.get_context("spawn")
             with context.Pool(1, maxtasksperchild=1) as pool:
                 jobs = [(contender, graph) for contender in options.contenders]
                 columns[graph] = [f"{peak:,}" for peak in pool.starmap(peak_megabytes, jobs, 1)]

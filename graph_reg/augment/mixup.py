@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.graph import Features, Graph, MixedFeatures, Pattern, SparseMatrix
-from graph_reg.graph.sparse import pack, sort_values, stable_order, unpack
+from graph_reg.graph.ordering import pack, sort_values, stable_order, true_positions, unpack
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ def confidence_pools(classes: Tensor, confidence: Tensor, ratio: float) -> Pools
     def band(first: Tensor, length: Tensor) -> Tensor:
         within = ranks - (starts + first).index_select(0, ordered_classes)
         inside = (within >= 0) & (within < length.index_select(0, ordered_classes))
-        return order.masked_select(inside).long()
+        return order.index_select(0, true_positions(inside)).long()
 
     return Pools(
         low=band(torch.zeros_like(shares), shares),

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from graph_reg.augment.neighbor_replace import random_neighbors
 from graph_reg.graph import Graph, Labels, Pattern
-from graph_reg.graph.sparse import pack, unpack
+from graph_reg.graph.ordering import pack, unpack
 
 
 def nodes_at_distance(graph: Graph, centres: Tensor, hops: int) -> Pattern:

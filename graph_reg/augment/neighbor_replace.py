@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.graph import Graph, Pattern
+from graph_reg.graph.ordering import true_positions
 
 
 def random_neighbors(
@@ -31,7 +32,7 @@ def neighbor_replace(
     sources, targets = graph.neighbors.columns, graph.neighbors.rows
     weights = graph.edge_weight
     swap = torch.rand(len(sources), generator=generator, device=graph.device) < rate
-    swapped = swap.nonzero().squeeze(1)
+    swapped = true_positions(swap)
     drawn = random_neighbors(graph.neighbors, sources.index_select(0, swapped), generator)
     if not symmetric:
         sources = sources.index_copy(0, swapped, drawn)

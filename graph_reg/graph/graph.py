@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from graph_reg.graph.caching import cached
-from graph_reg.graph.sparse import Pattern, SparseMatrix, pack, sort_values, unpack
+from graph_reg.graph.ordering import pack, sort_values, true_positions, unpack
+from graph_reg.graph.sparse import Pattern, SparseMatrix
 
 _CHUNK_NODES = 2**16
 
@@ -89,7 +90,7 @@ class Graph:
     def gcn_matrix(self) -> SparseMatrix:
         """D^(-1/2) (A + I) D^(-1/2), with in-degrees on both sides, as in PyG's `GCNConv`."""
         scale = self.degrees.rsqrt()
-        values = self.adjacency.scale_rows(scale).values
+        values = self._rows_scaled(scale).values
         matrix = SparseMatrix(self.pattern, values * scale.index_select(0, self.pattern.columns))
         return (
             SparseMatrix(self.pattern, matrix.values, lambda: matrix) if self.symmetric else matrix
@@ -98,7 +99,12 @@ class Graph:
     @cached
     def mean_matrix(self) -> SparseMatrix:
         """D^(-1) (A + I): its product averages over each node and its neighbours."""
-        return self.adjacency.scale_rows(self.degrees.reciprocal())
+        return self._rows_scaled(self.degrees.reciprocal())
+
+    def _rows_scaled(self, factors: Tensor) -> SparseMatrix:
+        if self.weights is None:
+            return SparseMatrix(self.pattern, factors.index_select(0, self.pattern.rows))
+        return self.adjacency.scale_rows(factors)
 
     def with_symmetry_checked(self) -> "Graph":
         """The same graph, marked as symmetric if it is."""
@@ -115,7 +121,7 @@ class Graph:
         reached = torch.zeros(self.num_nodes, dtype=torch.bool, device=self.device)
         for chunk in nodes.split(_CHUNK_NODES):
             reached[self.pattern.select_rows(chunk).columns] = True
-        return reached.nonzero().squeeze(1)
+        return true_positions(reached)
 
     def subgraph(self, nodes: Tensor, places: Tensor | None = None) -> "Graph":
         """The graph among `nodes`, which must ascend.

@@ -3,36 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from graph_reg.graph.caching import cached
+from graph_reg.graph.ordering import by_column, true_positions
 
-_LOW_BITS = 2**32 - 1
 _CHUNK_ELEMENTS = 2**18
-
-
-def sort_values(values: Tensor) -> Tensor:
-    """Sort a vector without gradients. On the CPU, NumPy is several times faster than torch."""
-    return torch.from_numpy(np.sort(values.numpy())) if values.is_cpu else values.sort().values
-
-
-def pack(major: Tensor, minor: Tensor) -> Tensor:
-    """Join two non-negative 32-bit vectors into keys that sort by `major`, then by `minor`."""
-    return torch.add(minor.long(), major.long(), alpha=2**32)
-
-
-def unpack(keys: Tensor) -> tuple[Tensor, Tensor]:
-    """The inverse of `pack`."""
-    return (keys >> 32).int(), (keys & _LOW_BITS).int()
-
-
-def stable_order(keys: Tensor) -> Tensor:
-    """The int32 positions that sort non-negative 32-bit keys, equal keys staying in order."""
-    positions = torch.arange(len(keys), device=keys.device)
-    return (sort_values(pack(keys, positions)) & _LOW_BITS).int()
 
 
 class Pattern:
@@ -59,13 +37,12 @@ class Pattern:
     @cached
     def transposition(self) -> "tuple[Pattern, Tensor]":
         """The transposed pattern, and where each of its entries is in this one."""
-        order = stable_order(self.columns)
-        rows, columns = self.columns.index_select(0, order), self.rows.index_select(0, order)
+        rows, columns, order = by_column(self.offsets, self.rows, self.columns, self.shape)
         return Pattern(rows, columns, self.shape[::-1]), order
 
     def select_entries(self, keep: Tensor) -> "Pattern":
         """The pattern of the entries that a boolean vector marks."""
-        kept = keep.nonzero().squeeze(1)
+        kept = true_positions(keep)
         return Pattern(
             self.rows.index_select(0, kept), self.columns.index_select(0, kept), self.shape
         )
@@ -176,7 +153,7 @@ def _entry_products(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
     """The dot product of `left[i]` and `right[j]` for each entry (i, j)."""
     products = left.new_zeros(len(pattern))
     # With few labels, the gradient of most rows is zero.
-    entries = pattern.entries_of_rows(left.abs().sum(dim=1).nonzero().squeeze(1))[1]
+    entries = pattern.entries_of_rows(true_positions(left.abs().sum(dim=1) != 0))[1]
     for chunk in entries.split(_CHUNK_ELEMENTS // left.shape[1] + 1):
         lefts = left.index_select(0, pattern.rows.index_select(0, chunk))
         rights = right.index_select(0, pattern.columns.index_select(0, chunk))

@@ -1,0 +1,48 @@
+"""Sorting and selecting. On the CPU, NumPy and SciPy do these several times faster than torch."""
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+
+
+def sort_values(values: Tensor) -> Tensor:
+    """Sort a vector that needs no gradient."""
+    return torch.from_numpy(np.sort(values.numpy())) if values.is_cpu else values.sort().values
+
+
+def true_positions(mask: Tensor) -> Tensor:
+    """Where a boolean vector is true."""
+    return torch.from_numpy(np.flatnonzero(mask.numpy())) if mask.is_cpu else mask.nonzero()[:, 0]
+
+
+def pack(major: Tensor, minor: Tensor) -> Tensor:
+    """Join two non-negative 32-bit vectors into keys that sort by `major`, then by `minor`."""
+    return torch.add(minor.long(), major.long(), alpha=2**32)
+
+
+def unpack(keys: Tensor) -> tuple[Tensor, Tensor]:
+    """The inverse of `pack`."""
+    return (keys >> 32).int(), keys.int()
+
+
+def stable_order(keys: Tensor) -> Tensor:
+    """The int32 positions that sort non-negative 32-bit keys, equal keys staying in order."""
+    return sort_values(pack(keys, torch.arange(len(keys), device=keys.device))).int()
+
+
+def by_column(
+    offsets: Tensor, rows: Tensor, columns: Tensor, shape: tuple[int, int]
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The columns, rows and former positions of a row-ordered matrix's entries, by column."""
+    if not columns.is_cpu:
+        order = stable_order(columns)
+        return columns[order], rows[order], order
+    positions = np.arange(len(columns), dtype=np.int32)
+    matrix = scipy.sparse.csr_array((positions, columns.numpy(), offsets.numpy()), shape)
+    entries = matrix.tocsc().tocoo(copy=False)  # By counting, with no sort.
+    return (
+        torch.from_numpy(entries.col),
+        torch.from_numpy(entries.row),
+        torch.from_numpy(entries.data),
+    )
