@@ -97,7 +97,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graphs", nargs="*", default=GRAPHS)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=2.5, help="for each contender and round")
+    parser.add_argument("--seconds", type=float, default=2.1, help="for each contender and round")
     parser.add_argument("--memory", action="store_true", help="measure peak memory, not time")
     parser.add_argument("--contenders", nargs="+", default=[*REFERENCES, *METHODS])
     options = parser.parse_args()
