@@ -83,8 +83,10 @@ def loaded(graph: str) -> GraphDataModule:
 
 
 def peak_megabytes(contender: str, graph: str) -> int:
-    epoch_seconds(contender, loaded(graph), 1.0)
-    return peak_resident_megabytes()
+    """What loading and training add to the process's peak."""
+    before = peak_resident_megabytes()
+    epoch_seconds(contender, loaded(graph), 0.0)
+    return peak_resident_megabytes() - before
 
 
 def peak_resident_megabytes() -> int:
@@ -105,7 +107,8 @@ def main() -> None:
     columns: dict[str, list[str]] = {"": options.contenders}
     for graph in options.graphs:
         if options.memory:
-            context = multiprocessing.get_context("spawn")
+            context = multiprocessing.get_context("forkserver")
+            context.set_forkserver_preload(["graph_reg.methods"])
             with context.Pool(1, maxtasksperchild=1) as pool:
                 jobs = [(contender, graph) for contender in options.contenders]
                 columns[graph] = [f"{peak:,}" for peak in pool.starmap(peak_megabytes, jobs, 1)]
@@ -117,7 +120,9 @@ def main() -> None:
         ]
         times = [statistics.median(column) for column in zip(*rounds, strict=True)]
         columns[graph] = [f"{t * 1000:,.1f} ({times[0] / t:.1f}×)" for t in times]
-    unit = "Peak MB" if options.memory else "Milliseconds an epoch (speed-up over the first row)"
+    unit = "Milliseconds an epoch (speed-up over the first row)"
+    if options.memory:
+        unit = f"Peak MB beyond the {peak_resident_megabytes()} that the imports take"
     print(f"{unit}; torch {torch.__version__}, {torch.get_num_threads()} threads\n")
     print(tabulate(columns, headers="keys", tablefmt="github", disable_numparse=True))
 

@@ -1,0 +1,97 @@
+# lightning.pytorch==2.6.6
+seed_everything: 0
+trainer:
+  accelerator: auto
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: false
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 6
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: null
+  enable_checkpointing: null
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: null
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: true
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: runs
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  class_path: graph_reg.SMixup
+  init_args:
+    pool_ratio: 0.3
+    edge_ratio: 0.1
+    eta: 0.7
+    intra: true
+    inter: true
+    edges: high
+    warmup_epochs: null
+    ramp_epochs: 20
+    alignment: null
+    hidden_channels: 4
+    num_layers: 2
+    dropout: 0.5
+    lr: 0.01
+    weight_decay: 0.002
+    backbone: GCN
+    backbone_args: null
+    monitor: val/loss
+data:
+  class_path: graph_reg.TableDataModule
+  init_args:
+    nodes: nodes.csv
+    edges: edges.csv
+    label: topic
+    features: null
+    id: null
+    source: null
+    target: null
+    weight: null
+    weighted: true
+    directed: null
+    split: null
+    val_fraction: 0.2
+    test_fraction: 0.2
+    train_per_class: null
+    val_per_class: 30
+    split_seed: 0
+    batch_size: null
+    ignore: null
+    numeric: null
+    categorical: null
+    text: null
+    unlabelled: null
+    structure: null
+    neighbors: 10
+    node_header: null
+    edge_header: null
+    separator: null
+    decimal: null
+    encoding: utf-8-sig
+ckpt_path: null
