@@ -69,7 +69,9 @@ def read_workbook(path: Path, sheet: str | None, usual_sheet: str) -> Grid:
                 raise GraphRegError(
                     f"{path} has the sheets {listing(names)}; name one, as in {path}#{names[0]}."
                 )
-            cells = book.parse((matches or names)[0], header=None, dtype=str, na_filter=False)
+            cells = pd.read_excel(
+                book, (matches or names)[0], header=None, dtype=str, na_filter=False
+            )
     except (zipfile.BadZipFile, KeyError) as error:
         raise GraphRegError(f"{path} is not a valid workbook; save it again as .xlsx.") from error
     return cells.set_axis(cells.index + 1), ""
@@ -129,6 +131,8 @@ def _parse(path: Path, text: IO[str], separator: str | None) -> Grid:
 
 
 def _widths(lines: list[str], separator: str) -> list[int]:
+    # Under a wrong separator, a whole wide row is one cell.
+    csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_CHARACTERS))
     if separator == " ":
         lines = [line.strip() for line in lines]
     return [len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]

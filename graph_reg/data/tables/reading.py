@@ -127,7 +127,9 @@ def _locate(
             several = sum(map(bool, row)) > 1 or head.shape[1] == 1
             if several and rule.names_columns(_uncommented(row, separator)):
                 return number, True
-            if several and any(map(NUMBER.fullmatch, row[:1])):
+            # Below a row that is no title, a cell that reads like a column's name is data.
+            full = len(row) > 2 and all(row) and separator != " " and " " not in row[0]
+            if several and (full or NUMBER.fullmatch(row[0])):
                 break
     for number, row in enumerate(rows[:-1]):
         below = head.iloc[number + 1 :]

@@ -193,3 +193,12 @@ def test_input_past_a_limit_is_refused(monkeypatch, limit, unit, name):
     monkeypatch.setattr(files, limit, 15)
     with pytest.raises(GraphRegError, match=f"more than 15 {unit}"):
         read(Path(name))
+
+
+def test_a_value_that_reads_like_a_column_name_is_data():
+    data = read("a,1,leaf\nb,2,leaf\nc,4,node\nd,3,node\n", "a,b\n", label=3)
+    assert (len(data.node_ids), data.class_names) == (4, ["leaf", "node"])
+
+
+def test_a_very_long_row():
+    assert read(NODES.replace("red", "r" * 200_000)).num_features == read().num_features
