@@ -4,6 +4,8 @@
 
 Each search starts from the authors' settings where they published some for the citation graphs,
 and from the defaults elsewhere. On a graph, every method gets the same number of trials and runs.
+A search that started from the authors' settings never met the defaults, so its result and the
+defaults are then compared by their mean validation accuracy over 10 seeds.
 """
 
 import argparse
@@ -11,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import yaml
 
-from graph_reg.experiments import tune
-from graph_reg.experiments.config import flatten
+from graph_reg.experiments import Suite, benchmark, tune
+from graph_reg.experiments.config import flatten, nest
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 STUDIES = Path("runs/presets")
@@ -88,16 +91,33 @@ def tune_preset(method: str, label: str) -> None:
     )
 
 
+def keep_defaults_if_better(method: str, label: str) -> None:
+    preset, data = CONFIGS / method / f"{label}.yaml", GRAPHS[label][0]
+    candidates = {"tuned": str(preset), "defaults": METHODS[method]}
+    suite = Suite(candidates, {label: data}, name="candidates")
+    tuned, defaults = benchmark(suite, STUDIES).summary.val_acc
+    if defaults > tuned:
+        heading = (
+            f"# The defaults: val_acc {defaults:.4f} over 10 runs, the search's best {tuned:.4f}.\n"
+        )
+        config = nest(flatten({"model": METHODS[method], "data": data}))
+        preset.write_text(heading + yaml.safe_dump(config, sort_keys=False))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", nargs="*", default=list(GRAPHS))
+    labels = parser.parse_args().labels
     STUDIES.mkdir(parents=True, exist_ok=True)
     joblib.Parallel(-1, batch_size=1)(
         joblib.delayed(tune_preset)(method, label)
-        for label in parser.parse_args().labels
+        for label in labels
         for method in reversed(METHODS)
         if method != "s_mixup" or not label.endswith("-5")
     )
+    for method, label in STARTS:
+        if label in labels:
+            keep_defaults_if_better(method, label)
 
 
 if __name__ == "__main__":

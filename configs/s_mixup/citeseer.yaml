@@ -1,16 +1,6 @@
-# Best of 12 trials: val_acc 0.7513 over 3 runs.
+# The defaults: val_acc 0.7536 over 10 runs, the search's best 0.7530.
 model:
   class_path: SMixup
-  init_args:
-    pool_ratio: 0.1
-    edge_ratio: 0.2
-    eta: 0.5
-    hidden_channels: 64
-    weight_decay: 0.0005
-    warmup_epochs: 30
-    ramp_epochs: 0
-    alignment: 0.0
 data:
   init_args:
     name: CiteSeer
-    scaling: row_sum
