@@ -86,7 +86,9 @@ def test_a_subclass_may_fix_a_setting_of_its_parent(capsys):
     assert printed(capsys, "test_acc") == pytest.approx(result()["test_acc"], abs=1e-4)
 
 
-def test_a_user_s_method_survives_sigkill_and_prints_no_warning():
+def test_a_user_s_method_survives_sigkill_and_prints_no_warning(monkeypatch):
+    # The number of threads decides the order of sums, so the other processes must match this one.
+    monkeypatch.setenv("OMP_NUM_THREADS", str(torch.get_num_threads()))
     shutil.copy(ROOT / "examples/entropy.py", "my_module.py")
     command = "fit --model my_module.MinEntropy --model.weight 0.1 --trainer.max_epochs 150"
     script = [str(Path(sys.executable).with_name("graph-reg"))]
