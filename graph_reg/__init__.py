@@ -4,39 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from graph_reg.callbacks import GeneralizationGap
-    from graph_reg.data import GraphDataModule, TableDataModule
-    from graph_reg.errors import GraphRegError
-    from graph_reg.graph import Batch
-    from graph_reg.methods import NASA, NodeClassifier, SMixup, Supervised
+    from graph_reg.callbacks import GeneralizationGap as GeneralizationGap
+    from graph_reg.data import GraphDataModule as GraphDataModule
+    from graph_reg.data import TableDataModule as TableDataModule
+    from graph_reg.errors import GraphRegError as GraphRegError
+    from graph_reg.graph import Batch as Batch
+    from graph_reg.methods import *  # noqa: F403
 
 _HOMES = {
     "Batch": "graph",
     "GeneralizationGap": "callbacks",
     "GraphDataModule": "data",
     "GraphRegError": "errors",
-    "NASA": "methods",
-    "NodeClassifier": "methods",
-    "SMixup": "methods",
-    "Supervised": "methods",
     "TableDataModule": "data",
 }
-
-__all__ = [
-    "NASA",
-    "Batch",
-    "GeneralizationGap",
-    "GraphDataModule",
-    "GraphRegError",
-    "NodeClassifier",
-    "SMixup",
-    "Supervised",
-    "TableDataModule",
-]
 
 
 def __getattr__(name: str) -> Any:
     # Importing torch takes seconds, which `graph-reg --help` should not wait for.
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"graph_reg.{_HOMES[name]}"), name)
+    if name == "__all__":
+        return [*_HOMES, *import_module("graph_reg.methods").__all__]
+    if name[:1].isupper():
+        home = import_module(f"graph_reg.{_HOMES.get(name, 'methods')}")
+        if hasattr(home, name):
+            return getattr(home, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -15,6 +15,11 @@ def confusion_matrix(predictions: Tensor, classes: Tensor, num_classes: int) -> 
     return torch.bincount(cells, minlength=num_classes**2).view(num_classes, num_classes)
 
 
+def balanced_accuracy(confusion: Tensor) -> Tensor:
+    """The mean recall of the classes that occur."""
+    return (confusion.diagonal() / confusion.sum(1)).nanmean()
+
+
 def macro_f1(confusion: Tensor) -> Tensor:
     """The mean F1 of the classes that occur or are predicted.
 

@@ -1,4 +1,4 @@
-"""The augmentations that NASA is compared with."""
+"""Dropping edges or nodes at random."""
 
 import torch
 
@@ -8,9 +8,7 @@ from graph_reg.graph import Features, Graph, dropout
 def drop_edges(graph: Graph, rate: float, generator: torch.Generator | None = None) -> Graph:
     """DropEdge (Rong et al. 2020): remove each directed edge with probability `rate`."""
     uniform = torch.rand(len(graph.pattern), generator=generator, device=graph.device)
-    keep = (uniform >= rate) | ~graph.is_edge
-    weights = None if graph.weights is None else graph.weights[keep]
-    return Graph(graph.pattern.select_entries(keep), weights)
+    return graph.select_entries(uniform >= rate)
 
 
 def drop_nodes(

@@ -76,7 +76,7 @@ def append_mixed_rows(features: Features, pairs: Tensor, shares: Tensor) -> Feat
         (total, num_nodes),
     )
     values = torch.cat([shares.new_ones(num_nodes), shares.flatten()])
-    return MixedFeatures(SparseMatrix(pattern, values), features)
+    return MixedFeatures(SparseMatrix(pattern, values).__matmul__, total, features)
 
 
 def select_edges(graph: Graph, scores: Tensor, share: float, highest: bool = True) -> Tensor:
@@ -101,15 +101,8 @@ def append_mixed_nodes(graph: Graph, pairs: Tensor, inherited: Tensor) -> Graph:
     """
     links = graph.pattern.select_entries(inherited).select_rows(pairs.flatten())
     new, old = (links.rows >> 1) + graph.num_nodes, links.columns
-    weights = graph.edge_weight
-    if weights is not None:
+    if graph.weights is not None:
         # A neighbour of both parents must not weigh 2.
         new, old = unpack(pack(new, old).unique())
-        weights = torch.cat([weights, weights.new_ones(2 * len(new))])
-    grown = Graph.from_edges(
-        torch.cat([graph.neighbors.columns, old, new]),
-        torch.cat([graph.neighbors.rows, new, old]),
-        graph.num_nodes + len(pairs),
-        weights,
-    )
+    grown = graph.with_edges(torch.cat([old, new]), torch.cat([new, old]), new_nodes=len(pairs))
     return Graph(grown.pattern, grown.weights, symmetric=graph.symmetric)

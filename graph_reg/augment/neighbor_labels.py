@@ -5,19 +5,12 @@ from torch import Tensor
 
 from graph_reg.augment.neighbor_replace import random_neighbors
 from graph_reg.graph import Graph, Labels, Pattern
-from graph_reg.graph.ordering import pack, unpack
+from graph_reg.graph.rings import rings
 
 
 def nodes_at_distance(graph: Graph, centres: Tensor, hops: int) -> Pattern:
     """A pattern whose row i, if i is a centre, lists the nodes exactly `hops` edges from it."""
-    frontier = seen = pack(centres, centres)
-    for _ in range(hops):
-        owners, nodes = unpack(frontier)
-        step = graph.neighbors.select_rows(nodes)
-        reached = pack(owners.index_select(0, step.rows), step.columns).unique()
-        frontier = reached[~torch.isin(reached, seen)]
-        seen = torch.cat([seen, frontier])
-    return Pattern(*unpack(frontier), graph.pattern.shape)
+    return rings(graph, centres, hops)[hops]
 
 
 def pass_labels_on(

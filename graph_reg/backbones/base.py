@@ -3,8 +3,13 @@
 from torch import Tensor, nn
 
 from graph_reg.backbones.pieces import through_subgraphs
-from graph_reg.errors import GraphRegError
+from graph_reg.errors import GraphRegError, check_range
 from graph_reg.graph import Features, Graph
+
+
+def dropout_or(default: float, name: str, rate: float | None) -> float:
+    """A rate that a backbone takes besides `dropout`, and that follows it unless it is given."""
+    return default if rate is None else check_range(name, rate, 0, 1, ends="[)")
 
 
 class Backbone(nn.Module):
@@ -17,6 +22,14 @@ class Backbone(nn.Module):
     def embed(self, features: Features, graph: Graph) -> Tensor:
         """A representation of each node: the last hidden layer if there is one, else the logits."""
         return self(features, graph)
+
+    def dropped(self, features: Features, rate: float) -> Features:
+        """The features under dropout while training, and as they are otherwise."""
+        return features.dropout(rate if self.training else 0.0)
+
+    def undecayed_parameters(self) -> list[nn.Parameter]:
+        """Those that weight decay spares."""
+        return []
 
     @property
     def reach(self) -> int:

@@ -7,9 +7,13 @@ from typing import Any
 import torch_geometric.nn.models
 from torch import nn
 
+from graph_reg.backbones.appnp import APPNP
 from graph_reg.backbones.base import Backbone
 from graph_reg.backbones.gcn import GCN
+from graph_reg.backbones.mixhop import MixHop
 from graph_reg.backbones.pyg import PyGBackbone
+from graph_reg.backbones.sage import GraphSAGE
+from graph_reg.backbones.two_branch import TwoBranchSAGE
 from graph_reg.errors import GraphRegError
 from graph_reg.naming import find_class
 
@@ -19,9 +23,10 @@ def build_backbone(
 ) -> Backbone:
     """Call a model class with those `shared` arguments that it takes, and all `extra` ones.
 
-    `source` is the class, its import path, `GCN`, or the name of one of PyG's models.
+    `source` is the class, its import path, or the name of one of our models or of PyG's.
     """
-    known = {**vars(torch_geometric.nn.models), "GCN": GCN}
+    ours = (APPNP, GCN, GraphSAGE, MixHop, TwoBranchSAGE)
+    known = vars(torch_geometric.nn.models) | {model.__name__: model for model in ours}
     model_class = find_class(source, nn.Module, known)
     parameters = inspect.signature(model_class).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())

@@ -6,24 +6,30 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from graph_reg.backbones.base import Backbone
+from graph_reg.backbones.base import Backbone, dropout_or
 from graph_reg.graph import DenseFeatures, Features, Graph
 
 
 class GraphConvolution(nn.Module):
     """Â·X·W + b: what PyG's `GCNConv` computes."""
 
-    def __init__(self, in_channels: int, out_channels: int) -> None:
+    def __init__(self, in_channels: int, out_channels: int, bias: bool = True) -> None:
         super().__init__()
         self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(in_channels, out_channels)))
-        self.bias = nn.Parameter(torch.zeros(out_channels))
+        zeros = torch.zeros(out_channels)
+        self.bias = nn.Parameter(zeros) if bias else nn.Buffer(zeros, persistent=False)
 
     def forward(self, features: Features, graph: Graph) -> Tensor:
         return (graph.gcn_matrix @ (features @ self.weight)).add_(self.bias)
 
 
 class GCN(Backbone):
-    """Graph convolutions with ReLU between them and dropout before each."""
+    """Graph convolutions with ReLU between them and dropout before each.
+
+    Args:
+        input_dropout: The rate of dropout on the features, if it differs from `dropout`.
+        bias: Whether the layers have biases.
+    """
 
     def __init__(
         self,
@@ -32,11 +38,14 @@ class GCN(Backbone):
         hidden_channels: int = 32,
         num_layers: int = 2,
         dropout: float = 0.5,
+        input_dropout: float | None = None,
+        bias: bool = True,
     ) -> None:
         super().__init__()
         widths = [in_channels, *[hidden_channels] * (num_layers - 1), out_channels]
-        self.layers = nn.ModuleList(GraphConvolution(*pair) for pair in pairwise(widths))
+        self.layers = nn.ModuleList(GraphConvolution(*pair, bias) for pair in pairwise(widths))
         self.dropout = dropout
+        self.input_dropout = dropout_or(dropout, "input_dropout", input_dropout)
 
     def forward(self, features: Features, graph: Graph) -> Tensor:
         return self._run(features, graph, len(self.layers))
@@ -76,9 +85,8 @@ class GCN(Backbone):
         return max(1, len(self.layers) - 1)
 
     def _run(self, features: Features, graph: Graph, depth: int) -> Tensor:
-        rate = self.dropout if self.training else 0.0
         first, *rest = list(self.layers)[:depth]
-        hidden = first(features.dropout(rate), graph)
+        hidden = first(self.dropped(features, self.input_dropout), graph)
         for layer in rest:
-            hidden = layer(DenseFeatures(hidden.relu_()).dropout(rate), graph)
+            hidden = layer(self.dropped(DenseFeatures(hidden.relu_()), self.dropout), graph)
         return hidden

@@ -19,7 +19,8 @@ def through_subgraphs(
 ) -> Tensor:
     """The outputs of `nodes`, each from a subgraph that holds all within `reach` hops of it.
 
-    A subgraph has more than `size` nodes only if a single node needs that many.
+    Subgraphs outgrow `size` only once a single node has needed more, and then to twice as many:
+    otherwise, on a well-connected graph, every node would cost a pass over most of it.
     """
     outputs, start, count = [], 0, size
     while start < len(nodes):
@@ -32,5 +33,6 @@ def through_subgraphs(
         output = model(features.select_rows(needed).to(device), graph.subgraph(needed).to(device))
         outputs.append(output.cpu()[torch.searchsorted(needed, targets)])
         start += len(targets)
+        size = size if len(needed) <= size else 2 * len(needed)
         count = max(1, len(targets) * size // len(needed))
     return torch.cat(outputs)

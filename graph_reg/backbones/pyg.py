@@ -4,14 +4,18 @@ import inspect
 
 from torch import Tensor, nn
 from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
-from torch_geometric.nn import MessagePassing
+from torch_geometric.nn import GAT, MLP, MessagePassing
 
 from graph_reg.backbones.base import Backbone
+from graph_reg.backbones.deferred import DeferredTensor
+from graph_reg.backbones.sage import GraphSAGE
 from graph_reg.graph import Features, Graph
 
 
 class PyGBackbone(Backbone):
-    """Runs a model that is called as `model(x, edge_index)`, on dense features.
+    """Runs a model that is called as `model(x, edge_index)`.
+
+    PyG's MLP, GAT and GraphSAGE multiply sparse features as they are; other models get dense ones.
 
     Many models, such as GAT and GraphSAGE, drop edge weights. Their messages are multiplied by the
     weights instead, through PyG's edge masks, so weights count and have gradients in them too.
@@ -36,6 +40,11 @@ class PyGBackbone(Backbone):
                 layer.cached = False  # type: ignore[assignment]
 
     @property
+    def stays_sparse(self) -> bool:
+        """Whether the model is known to begin with a linear map of the features."""
+        return type(self.model) in (MLP, GAT, GraphSAGE)
+
+    @property
     def reach(self) -> int:
         layers = [layer for layer in self.model.modules() if isinstance(layer, MessagePassing)]
         # APPNP, SGConv and their kin take K steps in one layer.
@@ -43,7 +52,8 @@ class PyGBackbone(Backbone):
         return sum(steps) + 1
 
     def forward(self, features: Features, graph: Graph) -> Tensor:
-        x = features.dropout(self.input_dropout if self.training else 0.0).to_dense()
+        features = self.dropped(features, self.input_dropout)
+        x = DeferredTensor.of(features, graph.device) if self.stays_sparse else features.to_dense()
         if not self._takes_edges:
             return self.model(x)
         weights = graph.edge_weight

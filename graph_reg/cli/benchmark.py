@@ -21,6 +21,7 @@ def run(args: list[str]) -> None:
     add("--runs", type=int, help="runs of each method on each data set (default: 10)")
     add("--grid", nargs="+", action="extend", default=[], help="such as model.alpha=0.5,1")
     add("--baseline", help="the row that the others are compared with (default: the first)")
+    add("--metric", help="acc (the default), balanced_acc or macro_f1")
     add("--name", help="the name of the report's files")
     add("--output", default=DEFAULT_OUTPUT, help="results and reports go here (%(default)s)")
     add("--workers", type=int, help="processes (default: one for each core)")
@@ -29,11 +30,8 @@ def run(args: list[str]) -> None:
         raise GraphRegError("benchmark compares several models; name them with --methods.")
 
     suite = Suite.from_file(options.suite) if options.suite else Suite()
-    changes = {
-        name: getattr(options, name)
-        for name in ("methods", "datasets", "splits", "seeds", "runs", "baseline", "name")
-        if getattr(options, name) is not None
-    }
+    names = ("methods", "datasets", "splits", "seeds", "runs", "baseline", "name", "metric")
+    changes = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
     # With a suite, a label picks that row or column of it.
     for name in changes.keys() & {"methods", "datasets"}:
         labelled = getattr(suite, name)

@@ -17,13 +17,15 @@ from graph_reg.data.splits import (
     Split,
     few_label_split,
     has_masks,
+    imbalanced_split,
     public_split,
     random_split,
 )
 from graph_reg.errors import GraphRegError, check_choice, check_range
 from graph_reg.graph import Features, Graph
 
-SplitKind = Literal["auto", "public", "few_label", "random"]
+SplitKind = Literal["auto", "public", "few_label", "random", "imbalanced"]
+DEFAULT_IMBALANCE = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,7 @@ class GraphDataModule(NodeDataModule):
         dataset: A PyG dataset or `Data` object of your own, in place of a name.
         split: `public` takes the graph's own masks, `few_label` thins their training set, and
             `random` draws a new split. `auto` is `public` if there are masks, else `random`.
+            `imbalanced` is `auto` with fewer training labels for the last half of the classes.
         train_per_class: Training labels of each class. By default 5 for `few_label` and on digits,
             otherwise 20.
         val_per_class: Validation labels of each class in a `random` split. By default 30.
@@ -66,6 +69,8 @@ class GraphDataModule(NodeDataModule):
             each row sum to 1, and `none` leaves them as they are.
         batch_size: Train on subgraphs of at most so many nodes, and evaluate in pieces. By default
             each step takes the whole graph.
+        imbalance_ratio: How many times fewer labels an `imbalanced` split leaves those classes. By
+            default 10.
     """
 
     def __init__(
@@ -78,6 +83,7 @@ class GraphDataModule(NodeDataModule):
         split_seed: int = 0,
         scaling: Scaling = "auto",
         batch_size: int | None = None,
+        imbalance_ratio: float | None = None,
     ) -> None:
         super().__init__(batch_size)
         if not isinstance(name, str | None):
@@ -93,6 +99,11 @@ class GraphDataModule(NodeDataModule):
         ):
             if count is not None:
                 check_range(setting, count, 1)
+        if imbalance_ratio is not None:
+            check_range("imbalance_ratio", imbalance_ratio, 1)
+            if split != "imbalanced":
+                raise GraphRegError("This split has no imbalance_ratio; set split to imbalanced.")
+        self.imbalance_ratio = imbalance_ratio or DEFAULT_IMBALANCE
         self.train_per_class = train_per_class
         self.val_per_class = val_per_class
         self.split_seed = check_range("split_seed", split_seed, 0, 2**32 - 1)
@@ -115,12 +126,14 @@ class GraphDataModule(NodeDataModule):
             prepared = _prepare_named(self.name, self.scaling)
         labels = prepared.labels
         split = self._draw_split(prepared.masks, labels)
+        if self.split == "imbalanced":
+            split = imbalanced_split(split, labels, self.imbalance_ratio, self.split_seed)
         self.num_splits, self._scaler = self._count_splits(prepared.masks), prepared.scaler
         class_names = [str(number) for number in range(int(labels.max()) + 1)]
         self._adopt(prepared.features, prepared.graph, labels, split, class_names)
 
     def _split_kind(self, masks: Data) -> str:
-        if self.split == "auto":
+        if self.split in ("auto", "imbalanced"):
             return "public" if has_masks(masks) else "random"
         return self.split
 
@@ -128,7 +141,9 @@ class GraphDataModule(NodeDataModule):
         if self._split_kind(masks) != "public":
             return None
         mask = torch.as_tensor(masks.train_mask)
-        return mask.shape[1] if mask.dim() == 2 else 1
+        if mask.dim() == 2:
+            return mask.shape[1]
+        return None if self.split == "imbalanced" else 1
 
     def _draw_split(self, masks: Data, labels: Tensor) -> Split:
         kind = self._split_kind(masks)

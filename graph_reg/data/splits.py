@@ -66,6 +66,16 @@ def random_split(labels: Tensor, train_per_class: int, val_per_class: int, seed:
     )
 
 
+def imbalanced_split(balanced: Split, labels: Tensor, ratio: float, seed: int) -> Split:
+    """The last half of the classes keep 1 / `ratio` of their training nodes, and at least one."""
+    classes = labels[balanced.train]
+    kept = torch.bincount(classes)
+    minority = kept.nonzero().squeeze(1).chunk(2)[-1]
+    kept[minority] = (kept[minority] / ratio).round().long().clamp(min=1)
+    train = balanced.train[_random_ranks(classes, seed) < kept[classes]]
+    return Split(train, balanced.val, balanced.test)
+
+
 def stratified_parts(
     classes: Tensor,
     seed: int,

@@ -9,14 +9,15 @@ import pandas as pd
 from filelock import FileLock
 
 from graph_reg.atomic import write_atomically
-from graph_reg.errors import GraphRegError, check_range
+from graph_reg.errors import GraphRegError, check_choice, check_range
 from graph_reg.experiments.parallel import run_jobs
-from graph_reg.experiments.report import Report
+from graph_reg.experiments.report import METRICS, Report
 from graph_reg.experiments.runs import Run
 from graph_reg.experiments.suite import Suite
 
 DEFAULT_OUTPUT = "runs/benchmark"
-_SCORES = ("val_acc", "test_acc", "test_macro_f1", "best_epoch", "epochs", "fit_seconds")
+_SCORES = [f"{stage}_{metric}" for metric in METRICS for stage in ("val", "test")]
+_SCORES += ["best_epoch", "epochs", "fit_seconds"]
 
 
 def benchmark(
@@ -30,6 +31,7 @@ def benchmark(
         workers: The number of processes, of one thread each. By default one for each core.
     """
     workers = check_range("workers", joblib.cpu_count() if workers is None else workers, 1)
+    metric = check_choice("metric", suite.metric, METRICS)
     planned = suite.plan()
     labels = list(dict.fromkeys(entry.method for entry in planned))
     baseline = suite.baseline or labels[0]
@@ -39,34 +41,36 @@ def benchmark(
     store = Path(output).absolute() / "results"
     store.mkdir(parents=True, exist_ok=True)
     runs = {store / f"{entry.key}.json": entry.run for entry in planned}
-    missing = {path: run for path, run in runs.items() if _stored(path) is None}
-    jobs = [joblib.delayed(_run_once)(run, path) for path, run in missing.items()]
+    missing = {path: run for path, run in runs.items() if not _stored(path, metric)}
+    jobs = [joblib.delayed(_run_once)(run, path, metric) for path, run in missing.items()]
     errors = dict(run_jobs(jobs, workers, suite.name, "run", done=len(runs) - len(missing)))
 
     rows = []
     for entry in planned:
-        result = _stored(store / f"{entry.key}.json") or {}
+        result = _stored(store / f"{entry.key}.json", metric)
         place = {"method": entry.method, "dataset": entry.dataset, "split_seed": entry.split_seed}
         scores = {name: result.get(name, float("nan")) for name in _SCORES}
         rows.append({**place, "seed": entry.run.seed, **scores, "error": errors.get(entry.key)})
-    report = Report(pd.DataFrame(rows), baseline)
+    report = Report(pd.DataFrame(rows), baseline, metric)
     report.save(Path(output), suite.name)
     return report
 
 
-def _stored(path: Path) -> dict[str, Any] | None:
+def _stored(path: Path, metric: str) -> dict[str, Any]:
+    """The result in that file, if it is whole and has the metric; otherwise nothing."""
     try:
-        return json.loads(path.read_bytes())
+        result = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
-        return None
+        return {}
+    return result if f"test_{metric}" in result else {}
 
 
-def _run_once(run: Run, path: Path) -> tuple[str, str | None]:
+def _run_once(run: Run, path: Path, metric: str) -> tuple[str, str | None]:
     """The run's key, and its error if it failed. A failure is not stored, so it is tried again."""
     # A killed benchmark's workers, or another benchmark, may be at this very run.
     with FileLock(path.parent / "locks" / path.stem):
         try:
-            if _stored(path) is None:
+            if not _stored(path, metric):
                 write_atomically(path, json.dumps(run.execute(test=True) | {"seed": run.seed}))
         except Exception as error:
             return path.stem, " ".join(f"{type(error).__name__}: {error}".split())

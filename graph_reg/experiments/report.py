@@ -14,10 +14,12 @@ from graph_reg.figures import png
 from graph_reg.figures.experiments import plot_differences
 from graph_reg.spreadsheet import to_csv
 
+METRICS = {"acc": "accuracy", "balanced_acc": "balanced accuracy", "macro_f1": "macro-F1"}
 
-def paired_differences(runs: pd.DataFrame, baseline: pd.DataFrame) -> pd.Series:
-    """Test accuracy minus the baseline's, by split and seed, where both runs finished."""
-    own, other = (table.set_index(["split_seed", "seed"]).test_acc for table in (runs, baseline))
+
+def paired_differences(runs: pd.DataFrame, baseline: pd.DataFrame, score: str) -> pd.Series:
+    """A score minus the baseline's, by split and seed, where both runs finished."""
+    own, other = (table.set_index(["split_seed", "seed"])[score] for table in (runs, baseline))
     return (own - other).dropna()
 
 
@@ -46,31 +48,32 @@ class Report:
 
     runs: pd.DataFrame
     baseline: str
+    metric: str = "acc"
 
     @property
     def failures(self) -> pd.DataFrame:
         """The runs that failed, with their `error`."""
-        return self.runs[self.runs.test_acc.isna()]
+        return self.runs[self.runs[f"test_{self.metric}"].isna()]
 
     @property
     def summary(self) -> pd.DataFrame:
         """A row for each data set and method."""
-        rows = []
+        rows, val, test = [], f"val_{self.metric}", f"test_{self.metric}"
         for dataset, on_dataset in self.runs.groupby("dataset", sort=False):
             baseline = on_dataset[on_dataset.method == self.baseline]
             for method, runs in on_dataset.groupby("method", sort=False):
-                differences = paired_differences(runs, baseline)
+                differences = paired_differences(runs, baseline, test)
                 if method == self.baseline:
                     differences = differences.iloc[:0]
                 rows.append(
                     {
                         "dataset": dataset,
                         "method": method,
-                        "runs": runs.test_acc.count(),
-                        "failed": runs.test_acc.isna().sum(),
-                        "val_acc": runs.val_acc.mean(),
-                        "test_acc": runs.test_acc.mean(),
-                        "test_acc_std": runs.test_acc.std(),
+                        "runs": runs[test].count(),
+                        "failed": runs[test].isna().sum(),
+                        val: runs[val].mean(),
+                        test: runs[test].mean(),
+                        f"{test}_std": runs[test].std(),
                         "difference": differences.mean(),
                         "difference_ci95": confidence_radius(differences),
                         "worst_difference": differences.min(),
@@ -81,15 +84,17 @@ class Report:
 
     def table(self, style: str = "simple") -> str:
         """The summary as text, in one of tabulate's styles such as `github` or `latex_booktabs`."""
-        headers = ["Data set", "Method", "Runs", "Validation", "Test ± SD"]
+        test = f"test_{self.metric}"
+        title = "Test" if self.metric == "acc" else f"Test {METRICS[self.metric]}"
+        headers = ["Data set", "Method", "Runs", "Validation", f"{title} ± SD"]
         headers += [f"vs {self.baseline} ± 95% CI", "Worst run", "Seconds"]
         cells = [
             [
                 row["dataset"],
                 row["method"],
                 f"{row['runs']}" + (f" ({row['failed']} failed)" if row["failed"] else ""),
-                plus_minus(row["val_acc"], math.nan),
-                plus_minus(row["test_acc"], row["test_acc_std"]),
+                plus_minus(row[f"val_{self.metric}"], math.nan),
+                plus_minus(row[test], row[f"{test}_std"]),
                 plus_minus(row["difference"], row["difference_ci95"], "+"),
                 plus_minus(row["worst_difference"], math.nan, "+"),
                 f"{row['fit_seconds']:.1f}" if row["runs"] else "",
@@ -108,7 +113,9 @@ class Report:
             ".csv": to_csv(self.summary),
             ".md": self.table("github") + "\n",
             ".tex": self.table("latex_booktabs") + "\n",
-            ".png": png(plot_differences(self.summary, self.baseline)),
+            ".png": png(
+                plot_differences(self.summary, self.baseline, self.metric, METRICS[self.metric])
+            ),
         }
         for ending, content in files.items():
             write_atomically(folder / f"{name}{ending}", content)

@@ -7,7 +7,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +23,13 @@ from graph_reg.callbacks.lookup import callback_of
 from graph_reg.data import GraphDataModule, NodeDataModule, TableDataModule
 from graph_reg.experiments.config import Settings, flatten, section_of
 from graph_reg.methods import NASA, NodeClassifier
+from graph_reg.methods.trainer_checks import check_batches
 from graph_reg.naming import find_class, import_path
 from graph_reg.quiet import quiet_libraries
 from graph_reg.settings import DEFAULT_EPOCHS, parser_of
 
+# The last release that changed what a run computes. Stored results and studies hold until the next.
+RESULTS_RELEASE = "0.1.0"
 # A run among many keeps no folder of its own and shows nothing.
 _BARE_TRAINER = {
     "logger": False,
@@ -82,6 +84,7 @@ class Run:
             {name: parsed_trainer[name] for name in trainer.keys() - _BARE_TRAINER.keys()},
         )
         method(**run.model)
+        check_batches(method, run.data.get("batch_size"))
         return run
 
     @property
@@ -102,7 +105,7 @@ class Run:
     def key(self, data_digest: str) -> str:
         """A hash of all that decides the result: settings, data, release and the user's code."""
         identity = {
-            "release": version("graph-reg"),
+            "release": RESULTS_RELEASE,
             "class": import_path(self.model_class),
             "code": _user_code(self.model_class, self.model.get("backbone")),
             "model": self.model,

@@ -12,7 +12,7 @@ from optuna.distributions import (
 
 from graph_reg.errors import GraphRegError
 from graph_reg.experiments.config import flatten
-from graph_reg.methods import NASA, SMixup
+from graph_reg.methods import NASA, LabelPropagation, SMixup
 
 
 def _tenths(high: float) -> dict[str, float]:
@@ -20,6 +20,7 @@ def _tenths(high: float) -> dict[str, float]:
 
 
 _SPLIT_SETTINGS = {"data.split", "data.split_seed", "data.val_per_class", "data.val_fraction"}
+_SPLIT_SETTINGS |= {"data.imbalance_ratio"}
 _RATES_AND_WIDTHS = {"model.lr": [0.01, 0.05, 0.1], "model.hidden_channels": [16, 32, 64]}
 
 
@@ -37,6 +38,8 @@ def default_space(method: type) -> dict[str, Any]:
             "model.edge_ratio": _tenths(0.5),
             "model.eta": _tenths(0.9),
         }
+    if issubclass(method, LabelPropagation):
+        return {"model.alpha": [0.5, 0.8, 0.9, 0.95, 0.99]}
     return _RATES_AND_WIDTHS | {"model.dropout": _tenths(0.9)}
 
 

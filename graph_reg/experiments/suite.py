@@ -44,6 +44,7 @@ class Suite:
         settings: Settings for every run, over those of the methods' configs.
         baseline: The label of the row that the others are compared with. By default the first.
         name: The name of the report's files.
+        metric: The score that the report shows: acc, balanced_acc or macro_f1.
     """
 
     methods: Sequence[Any] | Mapping[str, Any] = ("Supervised", "NASA", "SMixup")
@@ -55,6 +56,7 @@ class Suite:
     settings: Mapping[str, Any] = field(default_factory=dict)
     baseline: str | None = None
     name: str = "benchmark"
+    metric: str = "acc"
 
     @classmethod
     def from_file(cls, name: str | Path) -> "Suite":

@@ -22,7 +22,7 @@ from graph_reg.experiments.parallel import run_jobs
 from graph_reg.experiments.runs import Run
 from graph_reg.seeding import derive_seed
 
-Metric = Literal["val_acc", "val_macro_f1", "val_loss"]
+Metric = Literal["val_acc", "val_balanced_acc", "val_macro_f1", "val_loss"]
 DEFAULT_FOLDER = Path("runs/tune")
 FORMAT_VERSION = 1
 _FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)

@@ -8,15 +8,15 @@ from graph_reg.figures import literal, new_figure
 _MAX_INCHES = 60
 
 
-def plot_differences(summary: pd.DataFrame, baseline: str) -> Figure:
-    """Each method's paired difference to the baseline; with no other method, its accuracy."""
+def plot_differences(summary: pd.DataFrame, baseline: str, metric: str, score: str) -> Figure:
+    """Each method's paired difference to the baseline; with no other method, its score."""
     rows = summary[summary.method != baseline]
     if len(rows):
         centre, radius = rows.difference, rows.difference_ci95
-        label = f"Test accuracy minus that of {literal(baseline)}, in points (95% interval)"
+        label = f"Test {score} minus that of {literal(baseline)}, in points (95% interval)"
     else:
-        rows, centre, radius = summary, summary.test_acc, summary.test_acc_std
-        label = "Test accuracy (%) ± standard deviation"
+        rows, centre, radius = summary, summary[f"test_{metric}"], summary[f"test_{metric}_std"]
+        label = f"Test {score} (%) ± standard deviation"
     figure, (axis,) = new_figure(size=(8, min(_MAX_INCHES, 1.2 + 0.28 * len(rows))))
     colours = pd.factorize(rows.method)[0]
     for place, (x, error, colour) in enumerate(zip(centre, radius.fillna(0), colours, strict=True)):

@@ -5,7 +5,7 @@ from typing import Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, one_hot
 
 from graph_reg.graph.features import Features
 from graph_reg.graph.graph import Graph
@@ -24,6 +24,17 @@ class Labels:
     def cross_entropy(self, logits: Tensor) -> Tensor:
         """The mean loss on these nodes, given the logits of all nodes."""
         return cross_entropy(logits.index_select(0, self.nodes), self.classes)
+
+    def one_hot(self, num_nodes: int, num_classes: int) -> Tensor:
+        """A row for each node of the graph: one-hot for these nodes, and zero for the others."""
+        rows = torch.zeros(num_nodes, num_classes, device=self.nodes.device)
+        rows[self.nodes, self.classes] = 1
+        return rows
+
+    def overwrite(self, probabilities: Tensor) -> Tensor:
+        """Every node's class probabilities, with the truth in place of these nodes'."""
+        known = one_hot(self.classes, probabilities.shape[1]).to(probabilities.dtype)
+        return probabilities.index_copy(0, self.nodes, known)
 
     def to(self, device: torch.device) -> "Labels":
         return Labels(self.nodes.to(device), self.classes.to(device))

@@ -1,4 +1,4 @@
-"""Node features: dense, sparse, or extended by mixtures of their own rows."""
+"""Node features, dense or sparse."""
 
 from abc import ABC, abstractmethod
 
@@ -8,7 +8,7 @@ from torch.nn.functional import linear
 
 from graph_reg.graph.caching import cached
 from graph_reg.graph.dropout import DropoutMask, dropout, entry_keys
-from graph_reg.graph.sparse import SparseMatrix
+from graph_reg.graph.sparse import Pattern, SparseMatrix
 
 
 class Features(ABC):
@@ -39,6 +39,11 @@ class Features(ABC):
     @abstractmethod
     def to(self, device: torch.device) -> "Features":
         """The features on another device."""
+
+    def row_totals(self, groups: Pattern) -> Tensor:
+        """For each row of `groups`, the dense sum of the rows of the nodes that it lists."""
+        rows = self.select_rows(groups.columns).to_dense()
+        return rows.new_zeros(groups.shape[0], self.shape[1]).index_add_(0, groups.rows, rows)
 
 
 class DenseFeatures(Features):
@@ -109,36 +114,11 @@ class SparseFeatures(Features):
     def to_dense(self) -> Tensor:
         return self.matrix.to_dense()
 
+    def row_totals(self, groups: Pattern) -> Tensor:
+        rows = self.matrix.select_rows(groups.columns)
+        owners = groups.rows.index_select(0, rows.pattern.rows)
+        shape = (groups.shape[0], self.shape[1])
+        return SparseMatrix(Pattern(owners, rows.pattern.columns, shape), rows.values).to_dense()
+
     def to(self, device: torch.device) -> Features:
         return SparseFeatures(self.matrix.to(device))
-
-
-class MixedFeatures(Features):
-    """The rows `mixing @ source`, left unevaluated.
-
-    A linear layer commutes with mixing, so rows are mixed after the projection, at its small
-    width. Dropout acts on the source's rows.
-    """
-
-    def __init__(self, mixing: SparseMatrix, source: Features) -> None:
-        self.mixing = mixing
-        self.source = source
-        self.shape = (mixing.pattern.shape[0], source.shape[1])
-
-    def __matmul__(self, weight: Tensor) -> Tensor:
-        return self.mixing @ (self.source @ weight)
-
-    def dropout(self, rate: float, generator: torch.Generator | None = None) -> Features:
-        return MixedFeatures(self.mixing, self.source.dropout(rate, generator))
-
-    def scale_rows(self, factors: Tensor) -> Features:
-        return MixedFeatures(self.mixing.scale_rows(factors), self.source)
-
-    def select_rows(self, nodes: Tensor) -> Features:
-        return MixedFeatures(self.mixing.select_rows(nodes), self.source)
-
-    def to_dense(self) -> Tensor:
-        return self.mixing @ self.source.to_dense()
-
-    def to(self, device: torch.device) -> Features:
-        return MixedFeatures(self.mixing.to(device), self.source.to(device))

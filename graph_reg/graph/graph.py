@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.graph.caching import cached
-from graph_reg.graph.ordering import pack, sort_values, true_positions, unpack
+from graph_reg.graph.ordering import pack, positions_in, sort_values, true_positions, unpack
 from graph_reg.graph.sparse import Pattern, SparseMatrix
 
 _CHUNK_NODES = 2**16
@@ -48,6 +48,17 @@ class Graph:
             Pattern(*unpack(keys), shape), weights.new_zeros(len(keys)).index_add(0, slots, weights)
         )
 
+    @classmethod
+    def edgeless(cls, num_nodes: int, device: torch.device) -> "Graph":
+        """A graph of self-loops alone, on which a graph network is a perceptron."""
+        nodes = torch.arange(num_nodes, dtype=torch.int32, device=device)
+        return cls(Pattern(nodes, nodes, (num_nodes, num_nodes)), symmetric=True)
+
+    @cached
+    def without_edges(self) -> "Graph":
+        """The same nodes, `edgeless`."""
+        return Graph.edgeless(self.num_nodes, self.device)
+
     @cached
     def is_edge(self) -> Tensor:
         """For each entry of `pattern`, whether it is an edge and not a self-loop."""
@@ -69,10 +80,32 @@ class Graph:
         return None if self.weights is None else self.weights[self.is_edge]
 
     @cached
+    def _linked_pairs(self) -> tuple[Tensor, Tensor]:
+        keys, numbers = pack(*self.edge_index.aminmax(dim=0)).unique(return_inverse=True)
+        return torch.stack(unpack(keys)).long(), numbers
+
+    @property
+    def pairs(self) -> Tensor:
+        """A column for each two nodes that an edge joins in either direction, the lower first."""
+        return self._linked_pairs[0]
+
+    @property
     def undirected_pairs(self) -> Tensor:
-        """For each edge of `edge_index`, a number that only its reverse shares."""
-        low, high = self.edge_index.aminmax(dim=0)
-        return pack(low, high).unique(return_inverse=True)[1]
+        """For each edge of `edge_index`, its column in `pairs`, which only its reverse shares."""
+        return self._linked_pairs[1]
+
+    @cached
+    def _keys(self) -> Tensor:
+        return pack(self.pattern.rows, self.pattern.columns)
+
+    def find(self, sources: Tensor, targets: Tensor) -> Tensor:
+        """The entry of `pattern` of each of these edges, or -1 if the graph lacks it."""
+        return positions_in(self._keys, pack(targets, sources))
+
+    def links(self, pairs: Tensor) -> Tensor:
+        """Whether each column's two nodes are one node, or are joined in either direction."""
+        linked = self.find(pairs[0], pairs[1]) >= 0
+        return linked if self.symmetric else linked | (self.find(pairs[1], pairs[0]) >= 0)
 
     @cached
     def adjacency(self) -> SparseMatrix:
@@ -100,6 +133,12 @@ class Graph:
     def mean_matrix(self) -> SparseMatrix:
         """D^(-1) (A + I): its product averages over each node and its neighbours."""
         return self._rows_scaled(self.degrees.reciprocal())
+
+    @cached
+    def neighbor_mean_matrix(self) -> SparseMatrix:
+        """Its product averages over each node's neighbours alone, and is zero if there are none."""
+        matrix = SparseMatrix(self.neighbors, self.adjacency.values[self.is_edge])
+        return matrix.scale_rows(matrix.row_sums().clamp_min(1e-12).reciprocal())
 
     def _rows_scaled(self, factors: Tensor) -> SparseMatrix:
         if self.weights is None:
@@ -143,6 +182,26 @@ class Graph:
     def with_weights(self, weights: Tensor) -> "Graph":
         """The same edges with other weights, one for each entry of `pattern`."""
         return Graph(self.pattern, weights)
+
+    def select_entries(self, keep: Tensor) -> "Graph":
+        """The graph of those entries of `pattern` that a boolean vector marks, and all loops."""
+        keep = keep | ~self.is_edge
+        weights = None if self.weights is None else self.weights[keep]
+        return Graph(self.pattern.select_entries(keep), weights)
+
+    def with_edges(
+        self, sources: Tensor, targets: Tensor, weights: Tensor | None = None, new_nodes: int = 0
+    ) -> "Graph":
+        """The graph with further edges, of weight 1 unless given, and further nodes at its end."""
+        if weights is not None or self.weights is not None:
+            weights = torch.ones(len(sources), device=self.device) if weights is None else weights
+            weights = torch.cat([self.adjacency.values[self.is_edge], weights])
+        return Graph.from_edges(
+            torch.cat([self.neighbors.columns, sources]),
+            torch.cat([self.neighbors.rows, targets]),
+            self.num_nodes + new_nodes,
+            weights,
+        )
 
     def to(self, device: torch.device) -> "Graph":
         weights = None if self.weights is None else self.weights.to(device)

@@ -31,6 +31,25 @@ def stable_order(keys: Tensor) -> Tensor:
     return sort_values(pack(keys, torch.arange(len(keys), device=keys.device))).int()
 
 
+def positions_in(ascending: Tensor, keys: Tensor) -> Tensor:
+    """Where each key is in an ascending vector, or -1."""
+    if len(ascending) == 0:
+        return torch.full_like(keys, -1)
+    positions = torch.searchsorted(ascending, keys).clamp_(max=len(ascending) - 1)
+    return positions.masked_fill_(ascending.index_select(0, positions) != keys, -1)
+
+
+def ranks_in_groups(groups: Tensor, scores: Tensor) -> Tensor:
+    """Each element's place in its group, from 0 for the lowest of their non-negative scores."""
+    # Non-negative floats sort as their bit patterns do.
+    order = stable_order(scores.float().view(torch.int32))
+    order = order.index_select(0, stable_order(groups.index_select(0, order))).long()
+    sizes = torch.bincount(groups)
+    starts = (sizes.cumsum(0) - sizes).index_select(0, groups.index_select(0, order))
+    ranks = torch.arange(len(order), device=order.device) - starts
+    return torch.empty_like(ranks).index_copy_(0, order, ranks)
+
+
 def by_column(
     offsets: Tensor, rows: Tensor, columns: Tensor, shape: tuple[int, int]
 ) -> tuple[Tensor, Tensor, Tensor]:

@@ -2,8 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any, Literal, Self, get_args
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, Literal, Self, TypeVar, get_args
 
 import torch
 from lightning import Callback, LightningModule
@@ -22,7 +22,10 @@ from graph_reg.methods import memory, trainer_checks
 from graph_reg.methods.evaluation import scores, shared_among_ranks
 from graph_reg.naming import import_path
 
-Monitor = Literal["val/loss", "val/acc", "val/macro_f1"]
+Monitor = Literal["val/loss", "val/acc", "val/balanced_acc", "val/macro_f1"]
+T = TypeVar("T")
+# Training and evaluation may each hold their own copy of the graph.
+_REMEMBERED_RESULTS = 4
 
 
 class NodeClassifier(LightningModule):
@@ -36,8 +39,8 @@ class NodeClassifier(LightningModule):
         dropout: The rate of dropout on the features and on hidden layers.
         lr: Adam's learning rate.
         weight_decay: Adam's L2 penalty, on all parameters.
-        backbone: `GCN`, a PyG model such as `GAT`, or the import path of a model class. From
-            Python, also a class or a built model.
+        backbone: GCN, MLP, GAT, GraphSAGE, APPNP, MixHop, another of PyG's models, or the import
+            path of a model class. From Python, also a class or a built model.
         backbone_args: Further arguments of the backbone's class, such as `{heads: 4}`.
         monitor: The validation score that chooses the best epoch.
     """
@@ -45,6 +48,10 @@ class NodeClassifier(LightningModule):
     backbone: Backbone
     memory_factor = 1.0
     """The peak memory of a step, relative to a supervised one."""
+    needs_whole_graph = False
+    """Whether mini-batches are refused."""
+    needs_edges = False
+    """Whether a backbone that passes no messages along weighted edges is refused."""
 
     def __init__(
         self,
@@ -80,6 +87,7 @@ class NodeClassifier(LightningModule):
         self.data_state: dict[str, Any] = {}
         self.calibration = TemperatureScaling()
         self.recorded: defaultdict[str, list[Tensor]] = defaultdict(list)
+        self._remembered: dict[Hashable, Any] = {}
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """A step's loss terms by name, already weighted. Their sum is minimised."""
@@ -87,9 +95,35 @@ class NodeClassifier(LightningModule):
             f"{type(self).__name__} defines no losses(batch); define it, or use Supervised."
         )
 
+    def backbone_inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
+        """What the backbone gets in their place, in evaluation too."""
+        return features, graph
+
     def forward(self, features: Features, graph: Graph) -> Tensor:
         """The logits of every node."""
-        return self.backbone(features, graph)
+        return self.backbone(*self.backbone_inputs(features, graph))
+
+    def backbone_embeddings(self, features: Features, graph: Graph) -> Tensor:
+        """The backbone's representation of every node."""
+        return self.backbone.embed(*self.backbone_inputs(features, graph))
+
+    @property
+    def forward_reach(self) -> int:
+        """How many hops away a node can still affect another's logits."""
+        return self.backbone.reach
+
+    def remember(self, compute: Callable[..., T], *inputs: Hashable) -> T:
+        """`compute(*inputs)` without gradients, done once in a fit or test for these inputs."""
+        key = (compute, *inputs)
+        if key not in self._remembered:
+            with torch.no_grad():
+                self._remembered[key] = compute(*inputs)
+            self._remembered = dict(list(self._remembered.items())[-_REMEMBERED_RESULTS:])
+        return self._remembered[key]
+
+    def forget(self) -> None:
+        """Drop what `remember` holds."""
+        self._remembered = {}
 
     def edge_gradients(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """The logits, and the training loss's gradient in the graph's entries, if it has one."""
@@ -128,16 +162,22 @@ class NodeClassifier(LightningModule):
         self, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False
     ) -> Tensor:
         """The exact logits, or embeddings, of some nodes or of all. Ranks share the work."""
+        model = self.backbone_embeddings if embed else self
         if batch.piece_size is None:
-            outputs = (self.backbone.embed if embed else self)(batch.features, batch.graph)
+            outputs = model(batch.features, batch.graph)
             return outputs if nodes is None else outputs.index_select(0, nodes)
         whole, size = (batch.features, batch.graph), batch.piece_size
+        hooks = ["backbone_inputs"] if embed else ["backbone_inputs", "forward"]
+        is_backbone = all(getattr(type(self), h) is getattr(NodeClassifier, h) for h in hooks)
 
         def compute(part: Tensor) -> Tensor:
-            if embed or type(self).forward is NodeClassifier.forward:
-                return self.backbone.in_pieces(*whole, part, size, embed).to(self.device)
-            reach = self.backbone.reach
-            return through_subgraphs(self, reach, *whole, part, size, self.device).to(self.device)
+            if is_backbone:
+                outputs = self.backbone.in_pieces(*whole, part, size, embed)
+            else:
+                outputs = through_subgraphs(
+                    model, self.forward_reach, *whole, part, size, self.device
+                )
+            return outputs.to(self.device)
 
         nodes = torch.arange(batch.graph.num_nodes) if nodes is None else nodes.cpu()
         return shared_among_ranks(compute, nodes, self.trainer.strategy)
@@ -164,10 +204,19 @@ class NodeClassifier(LightningModule):
         """Every node's class probabilities, calibrated on the validation nodes."""
         return self.calibration.probabilities(self.evaluate(batch))
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(
-            self.parameters(), self.lr, weight_decay=self.weight_decay, fused=True
-        )
+    def undecayed_parameters(self) -> list[nn.Parameter]:
+        """Those that weight decay spares."""
+        return self.backbone.undecayed_parameters()
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """The parameters with their weight decay, as an optimizer takes them."""
+        spared = dict.fromkeys(self.undecayed_parameters())
+        decayed = [parameter for parameter in self.parameters() if parameter not in spared]
+        groups = [(decayed, self.weight_decay), (list(spared), 0.0)]
+        return [{"params": members, "weight_decay": decay} for members, decay in groups if members]
+
+    def configure_optimizers(self) -> Any:
+        return torch.optim.Adam(self.parameter_groups(), self.lr, fused=True)
 
     def configure_callbacks(self) -> list[Callback]:
         return default_callbacks(self.trainer)
@@ -176,6 +225,8 @@ class NodeClassifier(LightningModule):
         trainer = self.trainer
         data = trainer.datamodule  # type: ignore[attr-defined]
         trainer_checks.check(trainer, data)
+        trainer_checks.check_batches(type(self), data.batch_size)
+        self.forget()
         if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
             trainer.strategy.checkpoint_io = checkpoint_format.SafeCheckpointIO()
         trainer.log_every_n_steps = 1  # type: ignore[attr-defined]  # An epoch has few steps.
@@ -187,15 +238,17 @@ class NodeClassifier(LightningModule):
         if stage == "fit":
             self.seed = trainer.strategy.broadcast(self.seed)
             self.data_state = data.fitted_state()
+            if self.needs_edges:
+                trainer_checks.check_edges(type(self), self.backbone, data.num_features)
             if data.batch_size is None:
                 self._check_memory(data)
 
     def _check_memory(self, data: NodeDataModule) -> None:
         layers = self._layer_settings
         units = int(layers["hidden_channels"] * (layers["num_layers"] - 1)) + data.num_classes
-        dense = isinstance(self.backbone, PyGBackbone)
-        needed = self.memory_factor * memory.step_bytes(data.features, data.graph, units, dense)
-        memory.check_fits(needed, data.graph.num_nodes, self.trainer.strategy.root_device)
+        needed = memory.step_bytes(data.features, data.graph, units, self.backbone)
+        device, nodes = self.trainer.strategy.root_device, data.graph.num_nodes
+        memory.check_fits(self.memory_factor * needed, nodes, device, not self.needs_whole_graph)
 
     def build(self, num_features: int, num_classes: int) -> None:
         """Create the layers, if they do not exist yet."""
@@ -205,14 +258,21 @@ class NodeClassifier(LightningModule):
                 f"The model and the data disagree on their sizes ({self.sizes}, {sizes}); "
                 "use the data that the model was trained on."
             )
-        self.sizes = sizes
-        if not hasattr(self, "backbone"):
-            shared = {"in_channels": num_features, "out_channels": num_classes}
+        if not self.sizes:
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(self.seed)
-                self.backbone = build_backbone(
-                    self._backbone_source, shared | self._layer_settings, self._backbone_args
-                )
+                self.build_layers(num_features, num_classes)
+        self.sizes = sizes
+
+    def build_layers(self, num_features: int, num_classes: int) -> None:
+        """Create the backbone. A method with layers of its own adds them here."""
+        if not hasattr(self, "backbone"):
+            self.backbone = self.new_backbone(num_features, num_classes)
+
+    def new_backbone(self, in_channels: int, out_channels: int, **changes: Any) -> Backbone:
+        """A backbone of the kind and with the layers that the settings name."""
+        shared = {"in_channels": in_channels, "out_channels": out_channels, **self._layer_settings}
+        return build_backbone(self._backbone_source, shared | changes, self._backbone_args)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         for key in ("hyper_parameters", "datamodule_hyper_parameters"):

@@ -6,15 +6,16 @@ from lightning.pytorch.strategies import Strategy
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from graph_reg.metrics import confusion_matrix, macro_f1
+from graph_reg.metrics import balanced_accuracy, confusion_matrix, macro_f1
 
 
 def scores(stage: str, logits: Tensor, classes: Tensor) -> dict[str, Tensor]:
-    """The loss, accuracy and macro-F1, under the names that they are logged by."""
+    """The loss, both accuracies and macro-F1, under the names that they are logged by."""
     confusion = confusion_matrix(logits.argmax(dim=1), classes, logits.shape[1])
     return {
         f"{stage}/loss": cross_entropy(logits, classes),
         f"{stage}/acc": confusion.trace() / len(classes),
+        f"{stage}/balanced_acc": balanced_accuracy(confusion),
         f"{stage}/macro_f1": macro_f1(confusion),
     }
 

@@ -10,14 +10,9 @@ from graph_reg.data.loaders import WholeGraph
 from graph_reg.errors import check_choice, check_range
 from graph_reg.graph import Batch, SparseMatrix
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
-from graph_reg.methods.softmax import log_softmax, softmax
+from graph_reg.methods.softmax import log_softmax, sharpen
 
 Reduction = Literal["mean", "sum"]
-
-
-def sharpen(probabilities: Tensor, temperature: float) -> Tensor:
-    """Eq. 6: each row to the power 1 / temperature, renormalised."""
-    return softmax(probabilities.clamp_min(1e-30).log() / temperature)
 
 
 def neighbor_constrained_loss(
@@ -110,5 +105,5 @@ class NASA(PseudoLabelMethod):
             graph = view.graph
             votes = (graph.mean_matrix @ votes).t().contiguous().t()
             neighborhoods = graph.mean_matrix if self.reduction == "mean" else graph.adjacency
-        targets = sharpen(self.align(votes, view.train), self.temperature)
+        targets = sharpen(self.align(votes, view.train), self.temperature)  # Eq. 6
         return neighbor_constrained_loss(log_probabilities, targets, neighborhoods)

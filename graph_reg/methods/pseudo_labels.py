@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from lightning import Trainer
 from torch import Tensor
 
 from graph_reg.errors import check_range
@@ -25,6 +26,12 @@ def align_class_shares(probabilities: Tensor, shares: Tensor, strength: float) -
 def automatic_alignment(labels_per_class: float) -> float:
     """Strong where few labels cannot stop a class from swallowing the others; else nearly off."""
     return min(1.0, (FULL_ALIGNMENT_LABELS / labels_per_class) ** 2)
+
+
+def automatic_warmup(trainer: Trainer) -> int:
+    """100 epochs, or a third of a shorter run than 300."""
+    epochs = trainer.max_epochs or -1
+    return FULL_WARMUP_EPOCHS if epochs < 0 else min(FULL_WARMUP_EPOCHS, epochs // 3)
 
 
 class PseudoLabelMethod(NodeClassifier):
@@ -61,15 +68,16 @@ class PseudoLabelMethod(NodeClassifier):
             data = self.trainer.datamodule  # type: ignore[attr-defined]
             self._all_train = data.train_labels.to(self.trainer.strategy.root_device)
         if stage == "fit" and self.warmup_epochs is None:
-            epochs = self.trainer.max_epochs or -1
-            warmup = FULL_WARMUP_EPOCHS if epochs < 0 else min(FULL_WARMUP_EPOCHS, epochs // 3)
-            self.warmup_epochs = self.hparams["warmup_epochs"] = warmup
+            self.warmup_epochs = self.hparams["warmup_epochs"] = automatic_warmup(self.trainer)
 
     @property
     def ramp(self) -> float:
         """The regularizer's share of its full weight in this epoch: 0 during the warm-up."""
-        elapsed = self.current_epoch + 1 - (self.warmup_epochs or 0)
-        return min(1.0, max(0, elapsed) / max(1, self.ramp_epochs))
+        return self.ramp_after(self.current_epoch - (self.warmup_epochs or 0))
+
+    def ramp_after(self, epochs: int) -> float:
+        """That share, so many epochs after the one in which the regularizer sets in."""
+        return min(1.0, max(0, epochs + 1) / max(1, self.ramp_epochs))
 
     def align(self, probabilities: Tensor, train: Labels) -> Tensor:
         """Every node's class probabilities, moved towards the training labels' class shares."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.augment import mixup
-from graph_reg.errors import GraphRegError, check_choice, check_range
+from graph_reg.errors import check_choice, check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.methods.softmax import log_softmax, softmax
@@ -73,12 +73,13 @@ class SMixup(PseudoLabelMethod):
         self.intra = intra
         self.inter = inter
         self.edges = check_choice("edges", edges, get_args(Edges))
+        self.needs_edges = edges in ("high", "low")
         self.automatic_optimization = False
 
     def training_step(self, batch: Batch, batch_idx: int) -> None:
         graph = batch.graph
         captured: list[Tensor] = []
-        if self.ramp > 0 and self.edges in ("high", "low"):
+        if self.ramp > 0 and self.needs_edges:
             weights = graph.adjacency.values.clone().requires_grad_()
             weights.register_hook(captured.append)
             graph = graph.with_weights(weights)
@@ -136,11 +137,7 @@ class SMixup(PseudoLabelMethod):
             return torch.zeros_like(graph.is_edge)
         if self.edges == "parents" or len(graph.neighbors) == 0:
             return ~graph.is_edge
-        if gradients is None:
-            raise GraphRegError(
-                "The backbone gives no gradient for edge weights, so S-Mixup cannot rank edges; "
-                "use a message-passing backbone, or set edges to parents."
-            )
+        assert gradients is not None
         selected = mixup.select_edges(graph, gradients.abs(), self.edge_ratio, self.edges == "high")
         return selected | ~graph.is_edge
 

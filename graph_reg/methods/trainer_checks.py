@@ -1,9 +1,11 @@
-"""Refusing, before any training, what a Trainer can be set to and a method cannot do."""
+"""Refusing, before any training, a Trainer, data or a backbone that a method cannot work with."""
 
 from typing import Any
 
 from lightning import Trainer
 
+from graph_reg.backbones import Backbone
+from graph_reg.backbones.trial import hears_edges
 from graph_reg.data import NodeDataModule
 from graph_reg.errors import GraphRegError
 
@@ -22,3 +24,19 @@ def check(trainer: Trainer, data: Any) -> None:
         raise GraphRegError("Spawned workers cannot hand their layers back; set strategy to ddp.")
     if trainer.precision != "32-true":
         raise GraphRegError(f"precision {trainer.precision} is not supported; use 32-true.")
+
+
+def check_batches(method: Any, batch_size: int | None) -> None:
+    if method.needs_whole_graph and batch_size is not None:
+        raise GraphRegError(
+            f"{method.__name__} needs the whole graph in every step; leave batch_size unset, or "
+            "choose a method such as NASA."
+        )
+
+
+def check_edges(method: type, backbone: Backbone, num_features: int) -> None:
+    if not hears_edges(backbone, num_features):
+        raise GraphRegError(
+            f"{method.__name__} works on edges, and this backbone gives no gradient for edge "
+            "weights; use a message-passing one, such as GCN."
+        )

@@ -1,0 +1,86 @@
+"""GAug-M: the form of GAug that modifies the graph once (Zhao et al., AAAI 2021)."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import elu
+
+from graph_reg.augment.edge_scores import best_non_edges, pair_scores
+from graph_reg.backbones.gcn import GraphConvolution
+from graph_reg.errors import GraphRegError, check_range
+from graph_reg.graph import Batch, DenseFeatures, Features, Graph
+from graph_reg.methods.gaug import GAug, edge_loss
+
+MAX_NODES = 100_000
+
+
+class _VariationalEncoder(nn.Module):
+    def __init__(self, num_features: int) -> None:
+        super().__init__()
+        self.first = GraphConvolution(num_features, 32, bias=False)
+        self.second = GraphConvolution(32, 2 * 16, bias=False)
+
+    def forward(self, features: Features, graph: Graph) -> tuple[Tensor, ...]:
+        """μ and log σ."""
+        hidden = DenseFeatures(elu(self.first(features, graph)))
+        return self.second(hidden, graph).chunk(2, dim=1)
+
+
+def edit_graph(graph: Graph, embeddings: Tensor, removed: float, added: float) -> Graph:
+    """Drop the lowest-scoring links and add the highest-scoring others, as shares of all links."""
+    count = graph.pairs.shape[1]
+    worst = pair_scores(embeddings, graph.pairs).topk(int(removed * count), largest=False).indices
+    keep = torch.ones_like(graph.is_edge)
+    keep[graph.is_edge] = ~torch.isin(graph.undirected_pairs, worst)
+    new = best_non_edges(graph, embeddings, int(added * count))
+    edited = graph.select_entries(keep).with_edges(new.flatten(), new.flip(0).flatten())
+    return Graph(edited.pattern, edited.weights, symmetric=graph.symmetric)
+
+
+class GAugM(GAug):
+    """Edits the graph with a variational graph auto-encoder, then trains and predicts on that.
+
+    Args:
+        removed: The share of the edges to remove.
+        added: How many edges to add, as a share of the graph's.
+    """
+
+    def __init__(self, removed: float = 0.02, added: float = 0.3, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.removed = check_range("removed", removed, 0, 1)
+        self.added = check_range("added", added, 0, 10)
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        if data.is_loaded:
+            self._check_size(data.graph)
+
+    def _check_size(self, graph: Graph) -> None:
+        if self.added and graph.num_nodes > MAX_NODES:
+            raise GraphRegError(
+                f"GAugM compares all pairs of nodes, and takes at most {MAX_NODES:,} nodes; set "
+                "added to 0, or use GAugO."
+            )
+
+    def build_layers(self, num_features: int, num_classes: int) -> None:
+        super().build_layers(num_features, num_classes)
+        self.edge_model = _VariationalEncoder(num_features)
+
+    def edge_model_loss(self, batch: Batch) -> Tensor:
+        mean, log_deviation = self.edge_model(batch.features, batch.graph)
+        deviation = log_deviation.exp()
+        divergence = (mean.square() + deviation.square() - 1 - 2 * log_deviation).sum() / 2
+        sample = mean + deviation * torch.randn_like(mean)
+        return edge_loss(sample, batch.graph) + divergence / len(mean) ** 2
+
+    def edited(self, features: Features, graph: Graph) -> Graph:
+        self._check_size(graph)
+        return edit_graph(graph, self.edge_model(features, graph)[0], self.removed, self.added)
+
+    def backbone_inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
+        return features, self.remember(self.edited, features, graph)
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}

@@ -1,0 +1,73 @@
+"""GCN-LPA: Unifying Graph Convolutional Networks and Label Propagation (Wang and Leskovec 2020)."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from graph_reg.errors import GraphRegError, check_range
+from graph_reg.graph import Batch, Features, Graph, SparseMatrix
+from graph_reg.graph.propagation import power
+from graph_reg.methods.base import NodeClassifier
+
+
+def transition_matrix(graph: Graph, scores: Tensor) -> SparseMatrix:
+    """P: in each row of A + I, the softmax of its entries' scores, times their weights."""
+    odds = SparseMatrix(graph.pattern, graph.adjacency.values * scores.clamp(-30, 30).exp())
+    return odds.scale_rows(odds.row_sums().reciprocal())
+
+
+class GCNLPA(NodeClassifier):
+    """Learns a weight for each edge, such that label propagation over them fits the labels.
+
+    Args:
+        steps: K, the number of hops that labels travel.
+        propagation_weight: λ, the weight of their loss.
+    """
+
+    needs_whole_graph = True
+    needs_edges = True
+    memory_factor = 2.5
+
+    def __init__(self, steps: int = 5, propagation_weight: float = 1.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.steps = check_range("steps", steps, 1, 1000)
+        self.propagation_weight = check_range("propagation_weight", propagation_weight, 0)
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        if data.is_loaded and not hasattr(self, "edges"):
+            self._own(_entries(data.graph))
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if "edges" in checkpoint.get("state_dict", {}):
+            self._own(checkpoint["state_dict"]["edges"])
+        super().on_load_checkpoint(checkpoint)
+
+    def _own(self, entries: Tensor) -> None:
+        self.edges = nn.Buffer(entries.clone())
+        self.edge_scores = nn.Parameter(torch.zeros(entries.shape[1], device=entries.device))
+
+    def backbone_inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
+        if not _entries(graph).equal(self.edges):
+            raise GraphRegError(
+                "GCNLPA learned a weight for each edge of its training graph, and this graph's "
+                "edges or node order differ; use the original files, or train again."
+            )
+        # P's rows sum to 1, so the backbone's own normalisation leaves it as it is.
+        return features, graph.with_weights(transition_matrix(graph, self.edge_scores).values)
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        train = batch.train
+        features, graph = self.backbone_inputs(batch.features, batch.graph)
+        labels = train.one_hot(graph.num_nodes, self.sizes["num_classes"])
+        spread = power(graph.adjacency, labels, self.steps)
+        return {
+            "cross_entropy": train.cross_entropy(self.backbone(features, graph)),
+            "propagation": self.propagation_weight * train.cross_entropy(spread),
+        }
+
+
+def _entries(graph: Graph) -> Tensor:
+    return torch.stack([graph.pattern.rows, graph.pattern.columns])

@@ -1,0 +1,54 @@
+"""GLP: Label Efficient Semi-Supervised Learning via Graph Filtering (Li et al., CVPR 2019)."""
+
+import math
+from functools import partial
+from typing import Any, Literal, get_args
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
+
+from graph_reg.errors import check_choice, check_range
+from graph_reg.graph import Batch, DenseFeatures, Features, Graph, MixedFeatures
+from graph_reg.graph.propagation import page_rank, power
+from graph_reg.methods.base import NodeClassifier
+
+Filter = Literal["rnm", "ar"]
+_BLOCK_COLUMNS = 64
+
+
+class GLP(NodeClassifier):
+    """Smooths the features once, then trains the backbone without edges on the labelled rows.
+
+    Args:
+        filter: `rnm` is Â^k, and `ar` approximates (I + a·(I − Â))⁻¹.
+        strength: k or a. The authors take 5 and 10 at 20 labels a class, and twice that at 4.
+    """
+
+    needs_whole_graph = True
+
+    def __init__(self, filter: Filter = "rnm", strength: int = 5, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.filter = check_choice("filter", filter, get_args(Filter))
+        self.strength = check_range("strength", strength, 1, 1000)
+
+    def smooth(self, graph: Graph, signal: Tensor) -> Tensor:
+        if self.filter == "rnm":
+            return power(graph.gcn_matrix, signal, self.strength)
+        return page_rank(graph.gcn_matrix, signal, 4 * self.strength, 1 / (1 + self.strength))
+
+    def backbone_inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
+        smoothed = MixedFeatures(partial(self.smooth, graph), graph.num_nodes, features)
+        return smoothed, graph.without_edges
+
+    def labelled_rows(self, batch: Batch) -> Tensor:
+        """The smoothed features of the training nodes, a few columns at a time."""
+        width = batch.features.shape[1]
+        columns = torch.arange(width, device=self.device).chunk(math.ceil(width / _BLOCK_COLUMNS))
+        blocks = (batch.features @ one_hot(chosen, width).T.float() for chosen in columns)
+        return torch.cat([self.smooth(batch.graph, b)[batch.train.nodes] for b in blocks], dim=1)
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        rows = self.remember(self.labelled_rows, batch)
+        logits = self.backbone(DenseFeatures(rows), Graph.edgeless(len(rows), self.device))
+        return {"cross_entropy": cross_entropy(logits, batch.train.classes)}

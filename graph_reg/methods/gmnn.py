@@ -1,0 +1,92 @@
+"""GMNN: Graph Markov Neural Networks (Qu, Bengio and Tang, ICML 2019)."""
+
+from typing import Any, Literal, get_args
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from graph_reg.backbones import GCN
+from graph_reg.backbones.trial import copy_of, evaluating
+from graph_reg.errors import check_choice, check_range
+from graph_reg.graph import Batch, DenseFeatures
+from graph_reg.methods.pseudo_labels import PseudoLabelMethod
+from graph_reg.methods.softmax import sharpen, soft_cross_entropy, softmax
+
+Optimizer = Literal["adam", "rmsprop"]
+
+
+class GMNN(PseudoLabelMethod):
+    """One round of variational EM between the backbone, q, and a network over labels, p.
+
+    q trains through the warm-up. p then learns to predict labels that were drawn from q, given
+    those of the neighbours. From then on, q learns from p.
+
+    Args:
+        label_epochs: How long p trains. By default as long as the warm-up.
+        temperature: Sharpens q's probabilities before labels are drawn from them.
+        optimizer: adam or rmsprop.
+    """
+
+    needs_whole_graph = True
+
+    def __init__(
+        self,
+        label_epochs: int | None = None,
+        temperature: float = 0.1,
+        optimizer: Optimizer = "adam",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if label_epochs is not None:
+            check_range("label_epochs", label_epochs, 1)
+        self.label_epochs = label_epochs
+        self.temperature = check_range("temperature", temperature, 0, ends="()")
+        self.optimizer_name = check_choice("optimizer", optimizer, get_args(Optimizer))
+
+    def build_layers(self, num_features: int, num_classes: int) -> None:
+        super().build_layers(num_features, num_classes)
+        width = self.hparams["hidden_channels"]
+        self.label_network = GCN(num_classes, num_classes, width, 2, 0.0, 0.5, bias=False)
+        # q as the warm-up left it, so that a resumed run draws the same labels.
+        self.first_backbone = copy_of(self.backbone, num_features).requires_grad_(False)
+
+    def configure_optimizers(self) -> Any:
+        # An idle network gets no gradient, so in effect each has an optimizer of its own.
+        if self.optimizer_name == "rmsprop":
+            return torch.optim.RMSprop(self.parameter_groups(), self.lr)
+        return super().configure_optimizers()
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        warmup = self.warmup_epochs or 0
+        elapsed = self.current_epoch - warmup
+        if elapsed < 0:
+            return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}
+        if elapsed == 0:
+            self.first_backbone.load_state_dict(self.backbone.state_dict())
+        drawn = self.remember(self.drawn_labels, batch)
+        elapsed -= self.label_epochs or warmup
+        if elapsed < 0:
+            logits = self.label_network(DenseFeatures(drawn), batch.graph)
+            return {"label_network": soft_cross_entropy(drawn, logits)}
+        logits, share = self(batch.features, batch.graph), self.ramp_after(elapsed)
+        targets = self.remember(self.soft_targets, batch)
+        return {
+            "cross_entropy": (1 - share) * batch.train.cross_entropy(logits),
+            "soft_labels": share * soft_cross_entropy(targets, logits),
+        }
+
+    def drawn_labels(self, batch: Batch) -> Tensor:
+        """A one-hot row for each node: its label if it has one, or else a draw from the first q."""
+        with evaluating(self.first_backbone):
+            guesses = softmax(self.first_backbone(batch.features, batch.graph))
+        odds = sharpen(self.align(guesses, batch.train), self.temperature)
+        generator = torch.Generator(self.device).manual_seed(self.seed)
+        classes = torch.multinomial(odds, 1, generator=generator)[:, 0]
+        return batch.train.overwrite(one_hot(classes, odds.shape[1]).float())
+
+    def soft_targets(self, batch: Batch) -> Tensor:
+        """What p makes of the drawn labels."""
+        drawn = DenseFeatures(self.remember(self.drawn_labels, batch))
+        with evaluating(self.label_network):
+            return batch.train.overwrite(softmax(self.label_network(drawn, batch.graph)))

@@ -1,0 +1,117 @@
+"""GraphSMOTE: Imbalanced Node Classification on Graphs (Zhao, Zhang and Wang, WSDM 2021)."""
+
+from typing import Any, Literal, get_args
+
+import torch
+from torch import Tensor, nn
+
+from graph_reg.augment.edge_scores import pair_scores, random_non_edges
+from graph_reg.augment.oversample import oversample, with_new_nodes
+from graph_reg.backbones import GCN
+from graph_reg.errors import GraphRegError, check_choice, check_range
+from graph_reg.graph import Batch, DenseFeatures, Features, Graph, Labels, dropout
+from graph_reg.graph.ordering import pack, unpack
+from graph_reg.methods.base import NodeClassifier
+
+Variant = Literal["T", "O"]
+MAX_CANDIDATES = 1024
+
+
+def nearest_in_class(hidden: Tensor, copies: Labels, train: Labels) -> Tensor:
+    """For each copy, the closest other training node of its class; itself if there is none."""
+    nearest = copies.nodes.clone()
+    for label in copies.classes.unique():
+        own, members = copies.classes == label, train.nodes[train.classes == label]
+        members = members[torch.randperm(len(members), device=members.device)[:MAX_CANDIDATES]]
+        distances = torch.cdist(hidden[copies.nodes[own]], hidden[members])
+        distances[copies.nodes[own][:, None] == members] = torch.inf
+        nearest[own] = members[distances.argmin(dim=1)]
+    return nearest
+
+
+def reconstruction_loss(embeddings: Tensor, graph: Graph) -> Tensor:
+    """The squared error of the edge scores. A sample of non-edges weighs as much as the edges."""
+    others = random_non_edges(graph, graph.pairs.shape[1])
+    missed = (1 - pair_scores(embeddings, graph.pairs).sigmoid()).square().sum()
+    invented = pair_scores(embeddings, others).sigmoid().square().sum()
+    return len(graph.neighbors) * (
+        missed / max(1, graph.pairs.shape[1]) + invented / max(1, others.shape[1])
+    )
+
+
+class GraphSMOTE(NodeClassifier):
+    """Interpolates new nodes of rare classes in the hidden layer, and predicts their edges.
+
+    The backbone is the encoder, with one layer fewer than `num_layers`. A graph convolution and a
+    linear head follow it.
+
+    Args:
+        variant: `T` keeps the edges that score at least 0.5. `O` weights them by their scores, so
+            that the labels train the edge predictor too.
+        oversampling: Every class is filled to so many times the size of the largest.
+        edge_loss_weight: The weight of the edge predictor's loss, which is a sum over the edges.
+    """
+
+    memory_factor = 6.0
+
+    def __init__(
+        self,
+        variant: Variant = "T",
+        oversampling: float = 2.0,
+        edge_loss_weight: float = 1e-6,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.variant = check_choice("variant", variant, get_args(Variant))
+        self.oversampling = check_range("oversampling", oversampling, 1, 100)
+        self.edge_loss_weight = check_range("edge_loss_weight", edge_loss_weight, 0)
+        self.dropout = self.hparams["dropout"]
+        check_range("num_layers", self.hparams["num_layers"], 2)
+        if hasattr(self, "backbone"):
+            raise GraphRegError(
+                "GraphSMOTE sizes its own encoder; give backbone a name or a class."
+            )
+
+    def build_layers(self, num_features: int, num_classes: int) -> None:
+        width, depth = self.hparams["hidden_channels"], self.hparams["num_layers"]
+        self.backbone = self.new_backbone(num_features, width, num_layers=depth - 1)
+        self.convolution = GCN(width, width, num_layers=1, dropout=0.0)
+        self.head = nn.Linear(width, num_classes)
+        self.edge_predictor = nn.Linear(width, width, bias=False)
+
+    @property
+    def forward_reach(self) -> int:
+        return self.backbone.reach + 1
+
+    def forward(self, features: Features, graph: Graph) -> Tensor:
+        return self._classify(self._activate(self.backbone(features, graph)), graph)
+
+    def _activate(self, values: Tensor) -> Tensor:
+        return dropout(values.relu(), self.dropout if self.training else 0.0)
+
+    def _classify(self, hidden: Tensor, graph: Graph) -> Tensor:
+        return self.head(self._activate(self.convolution(DenseFeatures(hidden), graph)))
+
+    def wire(self, graph: Graph, parents: Tensor, embeddings: Tensor) -> Graph:
+        """Add a node for each row of `parents`, linked both ways to some of their neighbours."""
+        links = graph.neighbors.select_rows(parents.flatten())
+        candidates = pack((links.rows >> 1) + graph.num_nodes, links.columns).unique()
+        pairs = torch.stack(unpack(candidates))
+        scores = pair_scores(embeddings, pairs).sigmoid()
+        weights = scores.repeat(2) if self.variant == "O" else None
+        pairs = pairs if self.variant == "O" else pairs[:, scores >= 0.5]
+        return graph.with_edges(pairs.flatten(), pairs.flip(0).flatten(), weights, len(parents))
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        graph, copies = batch.graph, oversample(batch.train, self.oversampling)
+        hidden = self._activate(self.backbone(batch.features, graph))
+        partners = nearest_in_class(hidden.detach(), copies, batch.train)
+        shares = torch.rand(self.sizes["num_classes"], 1, device=self.device)[copies.classes]
+        hidden = torch.cat([hidden, hidden[copies.nodes].lerp(hidden[partners], shares)])
+        embeddings = self.edge_predictor(hidden)
+        grown = self.wire(graph, torch.stack([copies.nodes, partners], dim=1), embeddings)
+        train = with_new_nodes(batch.train, graph.num_nodes, copies.classes)
+        return {
+            "cross_entropy": train.cross_entropy(self._classify(hidden, grown)),
+            "edges": self.edge_loss_weight * reconstruction_loss(embeddings, graph),
+        }
