@@ -1,16 +1,30 @@
 """Small graphs, naive formulas and short runs that the tests share."""
 
+from functools import partial
+
 import pytest
 import torch
+from entropy import MinEntropy
 from lightning import Callback, Trainer, seed_everything
 from torch_geometric.data import Data
 
-from graph_reg import GraphDataModule
+from graph_reg import GraphDataModule, methods
 from graph_reg.cli import main
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Graph
 
 BARE = {"logger": False, "enable_checkpointing": False}
+_NAMES = [name for name in methods.__all__ if name not in ("NodeClassifier", "PseudoLabelMethod")]
+METHODS = {name: partial(getattr(methods, name)) for name in _NAMES} | {
+    "GAugM": partial(methods.GAugM, edge_epochs=20),
+    "GAugO": partial(methods.GAugO, edge_epochs=20),
+    "GLP, ar": partial(methods.GLP, filter="ar", strength=2),
+    "GLP": partial(methods.GLP, strength=2),
+    "GMNN, rmsprop": partial(methods.GMNN, optimizer="rmsprop"),
+    "GRAND, gcn": partial(methods.GRAND, form="gcn"),
+    "GraphSMOTE, O": partial(methods.GraphSMOTE, variant="O"),
+    "a user's own": partial(MinEntropy),
+}
 
 
 def planted(num_nodes=90, seed=0, sparse=True, **replaced):

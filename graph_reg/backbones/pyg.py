@@ -15,7 +15,7 @@ from graph_reg.graph import Features, Graph
 class PyGBackbone(Backbone):
     """Runs a model that is called as `model(x, edge_index)`.
 
-    PyG's MLP, GAT and GraphSAGE multiply sparse features as they are; other models get dense ones.
+    MLP, GAT and GraphSAGE multiply sparse features as they are; other models get dense ones.
 
     Many models, such as GAT and GraphSAGE, drop edge weights. Their messages are multiplied by the
     weights instead, through PyG's edge masks, so weights count and have gradients in them too.

@@ -10,6 +10,9 @@ from torch_geometric import nn as pyg
 class _ProjectFirst(pyg.SAGEConv):
     """A mean or a sum commutes with the projection, so messages need not be as wide as features."""
 
+    # Otherwise this class may inherit its parent's compiled version, which ignores edge masks.
+    propagate = pyg.MessagePassing.propagate
+
     def forward(self, x: Tensor, edge_index: Tensor, size: Any = None) -> Tensor:
         if self.project or self.aggr not in ("mean", "sum", "add"):
             return super().forward(x, edge_index, size)

@@ -72,7 +72,7 @@ class NodeClassifier(LightningModule):
         self._layer_settings = {
             "hidden_channels": check_range("hidden_channels", hidden_channels, 1, 2**14),
             "num_layers": check_range("num_layers", num_layers, 1, 256),
-            "dropout": check_range("dropout", dropout, 0, 1, ends="[)"),
+            "dropout": float(check_range("dropout", dropout, 0, 1, ends="[)")),
         }
         self._backbone_args = backbone_args or {}
         if isinstance(backbone, nn.Module):

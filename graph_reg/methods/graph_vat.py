@@ -35,7 +35,7 @@ class GraphVAT(PseudoLabelMethod):
         self,
         alpha: float = 0.5,
         beta: float = 0.5,
-        epsilon: float = 1.0,
+        epsilon: float = 0.3,
         graph_epsilon: float = 0.01,
         sampled_neighbors: int = 2,
         **kwargs: Any,

@@ -9,7 +9,7 @@ from graph_reg.augment.private_copies import private_copies
 from graph_reg.errors import check_range
 from graph_reg.graph import Batch
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
-from graph_reg.methods.softmax import kl_divergence, log_softmax, softmax
+from graph_reg.methods.softmax import kl_divergence, log_softmax, sharpen, softmax
 
 
 class NodeAug(PseudoLabelMethod):
@@ -19,17 +19,24 @@ class NodeAug(PseudoLabelMethod):
         strength: p, which scales the probability of all three edits.
         alpha: α, the weight of the consistency loss.
         centres: How many nodes get an edited copy in a step.
+        temperature: Sharpens the predictions that the copies must match. The paper's is 1: none.
     """
 
     memory_factor = 1.7
 
     def __init__(
-        self, strength: float = 0.3, alpha: float = 1.0, centres: int = 64, **kwargs: Any
+        self,
+        strength: float = 0.3,
+        alpha: float = 1.0,
+        centres: int = 64,
+        temperature: float = 0.5,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.strength = check_range("strength", strength, 0, 1)
         self.alpha = check_range("alpha", alpha, 0)
         self.centres = check_range("centres", centres, 1, 10_000)
+        self.temperature = check_range("temperature", temperature, 0, ends="()")
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         if self.ramp == 0:
@@ -38,6 +45,7 @@ class NodeAug(PseudoLabelMethod):
         centres = torch.randperm(size, device=self.device)[: self.centres].sort().values
         logits = self(*private_copies(batch.features, batch.graph, centres, self.strength))
         targets = self.align(softmax(logits[:size].detach()), batch.train)[centres]
+        targets = sharpen(targets, self.temperature)
         divergence = kl_divergence(targets, log_softmax(logits[size : size + len(centres)]))
         return {
             "cross_entropy": batch.train.cross_entropy(logits),

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import pytest
 import torch
-from entropy import MinEntropy
-from helpers import KillAt, Killed, fit, loaded, planted, same_weights
+from helpers import BARE, METHODS, KillAt, Killed, fit, loaded, planted, same_weights
 from lightning import Trainer
+from torch.testing import assert_close
 
-from graph_reg import NASA, GraphRegError, SMixup, Supervised
+from graph_reg import GraphRegError, LabelPropagation
 from graph_reg.callbacks import BestEpoch, History, RunCheckpoints
 from graph_reg.callbacks.lookup import callback_of
 
-pytestmark = pytest.mark.parametrize("method", [Supervised, NASA, SMixup, MinEntropy])
+every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+WITH_WEIGHTS = {name: each for name, each in METHODS.items() if each.func is not LabelPropagation}
+every_trained_method = pytest.mark.parametrize("method", WITH_WEIGHTS.values(), ids=WITH_WEIGHTS)
 
 
 def stored(folder):
@@ -25,31 +27,35 @@ def last_weights(folder):
     return torch.load(Path(folder, "checkpoints/last.ckpt"), weights_only=True)["state_dict"]
 
 
+@every_method
 @pytest.mark.parametrize("sparse", [True, False])
 def test_fit_test_predict_and_reload(method, sparse):
     trainer = fit(method, planted(sparse=sparse), epochs=40, trainer=stored("run"))
+    epochs = 1 if method.func is LabelPropagation else 40
     model, data = trainer.lightning_module, trainer.datamodule
     (scores,) = trainer.test(model, data, ckpt_path="best", verbose=False)
     assert scores["test/acc"] > 0.8
     result = json.loads(Path("run/result.json").read_text())
     assert result["test_acc"] == pytest.approx(scores["test/acc"])
     losses = callback_of(trainer, History).curve("val/loss")
-    assert (result["best_epoch"], result["epochs"]) == (min(losses, key=losses.get), 40)
+    assert (result["best_epoch"], result["epochs"]) == (min(losses, key=losses.get), epochs)
 
-    reloaded = method.load_from_checkpoint("run/checkpoints/best.ckpt")
+    reloaded = method.func.load_from_checkpoint("run/checkpoints/best.ckpt")
     assert same_weights(reloaded.state_dict(), model.state_dict())
     (probabilities,) = Trainer(logger=False, accelerator="cpu").predict(reloaded, data)
     hits = probabilities.argmax(dim=1)[42:] == data.labels[42:]
     assert float(hits.float().mean()) == pytest.approx(scores["test/acc"])
 
 
+@every_trained_method
 def test_a_seed_repeats_exactly(method):
     first, again, other = (fit(method, seed=seed).model.state_dict() for seed in (1, 1, 2))
     assert same_weights(first, again)
     assert not same_weights(first, other)
 
 
-@pytest.mark.parametrize("killed_at", [3, 11])  # In the warm-up, and after it.
+@every_trained_method
+@pytest.mark.parametrize("killed_at", [3, 7, 15])  # One in each of GMNN's three phases.
 def test_a_killed_run_resumes_exactly(method, killed_at):
     unbroken = fit(method, epochs=18, lr=0.2, trainer=stored("unbroken"))
     callbacks = [KillAt(killed_at), RunCheckpoints(every_seconds=0)]
@@ -63,17 +69,27 @@ def test_a_killed_run_resumes_exactly(method, killed_at):
     assert callback_of(resumed, History).epochs == callback_of(unbroken, History).epochs
 
 
+@every_method
 def test_held_out_labels_steer_nothing(method):
+    fast = {} if method.func is LabelPropagation else {"lr": 0.2}
+
     def run(folder, scrambled):
         data = planted()
-        data.y[scrambled] = torch.randint(3, data.y[scrambled].shape)
-        return callback_of(fit(method, data, epochs=12, lr=0.2, trainer=stored(folder)), BestEpoch)
+        data.y[scrambled] = (data.y[scrambled] + torch.randint(1, 3, data.y[scrambled].shape)) % 3
+        trainer = fit(method, data, epochs=12, trainer=stored(folder), **fast)
+        (probabilities,) = trainer.predict(
+            trainer.model, trainer.datamodule, ckpt_path=f"{folder}/checkpoints/last.ckpt"
+        )
+        return callback_of(trainer, BestEpoch), probabilities
 
-    clean, no_test = run("clean", slice(0)), run("no_test", slice(42, None))
+    clean, probabilities = run("clean", slice(0))
+    no_test, _ = run("no_test", slice(42, None))
     assert no_test.epoch == clean.epoch
     assert same_weights(no_test.weights, clean.weights)
-    assert run("no_val", slice(12, None)).scores != clean.scores
+    no_val, blind_probabilities = run("no_val", slice(12, None))
+    assert no_val.scores != clean.scores
     assert same_weights(last_weights("no_val"), last_weights("clean"))
+    assert blind_probabilities.argmax(dim=1).equal(probabilities.argmax(dim=1))
 
 
 AWKWARD = {
@@ -90,19 +106,65 @@ AWKWARD = {
 }
 
 
+@every_method
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_graphs_train(method, name):
     trainer = fit(method, planted(**AWKWARD[name]), epochs=6)
     assert all(weight.isfinite().all() for weight in trainer.model.state_dict().values())
-    assert len(callback_of(trainer, History).epochs) == 6
+    assert len(callback_of(trainer, History).epochs) == (
+        1 if method.func is LabelPropagation else 6
+    )
 
 
+@every_trained_method
 def test_a_non_finite_loss_stops_the_run(method):
     with pytest.raises(GraphRegError, match=r"loss.* in epoch \d+; lower lr"):
         fit(method, lr=1e30)
 
 
+@every_method
 def test_validating_first_does_not_spoil_a_fit(method):
     data, bare = loaded(), Trainer(logger=False, accelerator="cpu")
     bare.validate(method(), data, verbose=False)
     assert same_weights(fit(method, data).model.state_dict(), fit(method).model.state_dict())
+
+
+REFUSED_BACKBONES = {
+    "NodeMixup": ["GCN", "MLP", "GAT", "APPNP", "MixHop", "GraphSAGE", "GIN"],
+    **{name: ["MLP"] for name in ("SMixup", "DropEdge", "GCNLPA", "GAugM", "GAugO")},
+}
+
+
+@pytest.mark.parametrize("name", WITH_WEIGHTS)
+@pytest.mark.parametrize(
+    "backbone", ["GCN", "MLP", "GAT", "APPNP", "MixHop", "GraphSAGE", "TwoBranchSAGE", "GIN"]
+)
+def test_a_backbone_trains_or_is_refused_before_the_first_step(name, backbone):
+    if backbone in REFUSED_BACKBONES.get(name, ()):
+        with pytest.raises(GraphRegError, match="backbone"):
+            fit(METHODS[name], backbone=backbone, trainer=BARE | {"callbacks": [KillAt(0)]})
+    else:
+        losses = callback_of(fit(METHODS[name], epochs=9, backbone=backbone), History)
+        assert losses.epochs[8]["train/loss"] < losses.epochs[0]["train/loss"]
+
+
+@every_method
+def test_mini_batches_train_and_resume_exactly_or_are_refused(method):
+    def run(folder, callbacks=(), **options):
+        trainer = stored(folder) | {"callbacks": list(callbacks)}
+        data = loaded(planted(200), batch_size=64)
+        return fit(method, data, epochs=12, trainer=trainer, **options)
+
+    if method.func.needs_whole_graph:
+        with pytest.raises(GraphRegError, match="leave batch_size unset"):
+            run("refused", [KillAt(0)])
+        return
+    unbroken = run("unbroken")
+    model, data = unbroken.model, unbroken.datamodule
+    assert unbroken.test(model, data, verbose=False)[0]["test/acc"] > 0.8
+    (in_pieces,) = unbroken.predict(model, data)
+    assert_close(in_pieces, unbroken.predict(model, loaded(planted(200)))[0])
+    with pytest.raises(Killed):
+        run("killed", [KillAt(7), RunCheckpoints(every_seconds=0)])
+    run("resumed", ckpt_path="killed/checkpoints/last.ckpt")
+    assert same_weights(last_weights("resumed"), last_weights("unbroken"))

@@ -9,19 +9,15 @@ import pandas as pd
 import pytest
 import torch
 import torch_geometric.nn as pyg
-from entropy import MinEntropy
-from helpers import KillAt, Killed, cli, fit, loaded, planted, random_graph, same_weights
+from helpers import cli, fit, loaded, planted, random_graph, same_weights
 from lightning import Trainer
 from torch.testing import assert_close
 
-from graph_reg import NASA, GraphDataModule, GraphRegError, SMixup, Supervised, TableDataModule
-from graph_reg.backbones import GCN, PyGBackbone
-from graph_reg.callbacks import RunCheckpoints
+from graph_reg import NASA, GraphDataModule, GraphRegError, Supervised, TableDataModule
+from graph_reg.backbones import APPNP, GCN, MixHop, PyGBackbone, TwoBranchSAGE
 from graph_reg.data.lazy_features import LazyFeatures
 from graph_reg.graph import DenseFeatures
 from graph_reg.methods import memory
-
-METHODS = [Supervised, NASA, SMixup, MinEntropy]
 
 
 @pytest.mark.parametrize("sparse", [True, False])
@@ -48,6 +44,9 @@ BACKBONES = {
     "deep GCN": lambda: GCN(4, 3, num_layers=3),
     "PyG GCN": lambda: PyGBackbone(pyg.GCN(4, 8, 2, 3)),
     "GAT": lambda: PyGBackbone(pyg.GAT(4, 8, 2, 3)),
+    "APPNP": lambda: APPNP(4, 3),
+    "MixHop": lambda: MixHop(4, 3),
+    "TwoBranchSAGE": lambda: TwoBranchSAGE(4, 3),
     "SGC": lambda: PyGBackbone(pyg.SGConv(4, 3, K=2)),
 }
 
@@ -60,25 +59,6 @@ def test_evaluation_in_pieces_is_exact(name, embed):
     features, graph = DenseFeatures(torch.randn(300, 4)), random_graph(0, 300, weighted=True)
     whole = (backbone.embed if embed else backbone)(features, graph)
     assert_close(backbone.in_pieces(features, graph, nodes, 64, embed), whole[nodes])
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_methods_learn_and_resume_exactly_in_batches(method):
-    def run(folder, callbacks=(), **options):
-        trainer = {"logger": False, "default_root_dir": folder, "callbacks": list(callbacks)}
-        return fit(
-            method, loaded(planted(200), batch_size=64), epochs=12, trainer=trainer, **options
-        )
-
-    unbroken = run("unbroken")
-    assert unbroken.test(unbroken.model, unbroken.datamodule, verbose=False)[0]["test/acc"] > 0.8
-    with pytest.raises(Killed):
-        run("killed", [KillAt(7), RunCheckpoints(every_seconds=0)])
-    run("resumed", ckpt_path="killed/checkpoints/last.ckpt")
-    first, second = (
-        torch.load(f"{name}/checkpoints/last.ckpt") for name in ("unbroken", "resumed")
-    )
-    assert same_weights(first["state_dict"], second["state_dict"])
 
 
 def test_the_command_line_predicts_alike_in_pieces_and_at_once():
