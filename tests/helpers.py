@@ -52,6 +52,17 @@ def loaded(data=None, **settings):
     return module
 
 
+def whole_batch(**settings):
+    return loaded(planted(**settings)).train_dataloader().batch
+
+
+def built(method, num_features=24, **settings):
+    """An untrained module for the planted graph."""
+    model = method(**settings)
+    model.build(num_features, 3)
+    return model
+
+
 def graph_of(edges, num_nodes, weights=None, both_ways=False):
     """A graph from (source, target) pairs."""
     if both_ways:

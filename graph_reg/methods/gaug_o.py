@@ -77,8 +77,8 @@ class GAugO(GAug):
     def draw_graph(self, graph: Graph, embeddings: Tensor) -> Graph:
         """Each pair is an edge with probability α · score / the highest score + (1 − α) · A."""
         scale = self.alpha / embeddings.square().sum(dim=1).max().clamp_min(1e-12)
-        expected = (scale * embeddings.sum(dim=0).square().sum() / 2).nan_to_num().item()
-        draws = int(min(expected, self.max_added * graph.pairs.shape[1]))
+        expected = (scale * embeddings.sum(dim=0).square().sum() / 2).detach().nan_to_num()
+        draws = int(torch.poisson(expected).clamp(max=self.max_added * graph.pairs.shape[1]))
         new = likely_non_edges(graph, embeddings.detach(), draws)
         added = drawn_weights(scale * pair_scores(embeddings, new), self.temperature)
 
