@@ -23,6 +23,7 @@ METHODS = {name: partial(getattr(methods, name)) for name in _NAMES} | {
     "GMNN, rmsprop": partial(methods.GMNN, optimizer="rmsprop"),
     "GRAND, gcn": partial(methods.GRAND, form="gcn"),
     "GraphSMOTE, O": partial(methods.GraphSMOTE, variant="O"),
+    "PTA": partial(methods.PTA, lr=0.05),
     "a user's own": partial(MinEntropy),
 }
 

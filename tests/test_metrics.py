@@ -14,6 +14,11 @@ def test_macro_f1_equals_scikit_learn_s_with_absent_classes(seed):
     assert float(ours) == pytest.approx(f1_score(classes, predictions, average="macro"))
 
 
+def test_balanced_accuracy_is_the_mean_recall_of_the_classes_that_occur():
+    predictions, classes = torch.tensor([0, 0, 0, 1, 2]), torch.tensor([0, 0, 0, 0, 2])
+    assert metrics.balanced_accuracy(metrics.confusion_matrix(predictions, classes, 4)) == 0.875
+
+
 def test_consistency_and_diversity_by_hand_over_two_updates():
     augmented = torch.tensor([[0.9, 0.1], [0.4, 0.6], [0.3, 0.7]])
     original, classes = torch.full((3, 2), 0.5), torch.tensor([0, 0, 1])

@@ -9,8 +9,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from helpers import cli, cli_error, same_weights
+from helpers import METHODS, cli, cli_error, same_weights
 
+from graph_reg import methods
 from graph_reg.experiments import Suite
 from graph_reg.experiments.config import flatten
 from graph_reg.experiments.runs import Run
@@ -147,10 +148,20 @@ def test_every_shipped_config_is_valid(name):
         assert Suite.from_file(name).datasets
     else:
         run = Run.from_settings(flatten({"config": name}))
-        family = {"Supervised": "gcn", "NASA": "nasa", "SMixup": "s_mixup"}[
-            run.model_class.__name__
-        ]
-        assert name.removesuffix("-5") == f"{family}/{run.data['name'].lower()}"
+        family, graph = name.removesuffix("-5").split("/")
+        assert graph == run.data["name"].lower()
+        assert (
+            run.model_class is Run.from_settings(flatten({"config": f"{family}/cora"})).model_class
+        )
+
+
+def test_every_method_has_presets_for_the_citation_graphs():
+    def classes(graph):
+        names = [name for name in shipped_names() if name.endswith(f"/{graph}")]
+        return [flatten({"config": name})["model"] for name in names]
+
+    assert classes("cora") == classes("citeseer") == classes("pubmed")
+    assert set(classes("cora")) == METHODS.keys() & set(methods.__all__)
 
 
 @pytest.mark.parametrize("family", ["gcn", "nasa", "s_mixup"])

@@ -44,6 +44,28 @@ def test_few_label_thins_the_public_training_set():
     assert nodes(few)[1:] == nodes(public)[1:]
 
 
+@pytest.mark.parametrize(
+    ("classes", "ratio", "sizes"),
+    [(7, None, [20] * 4 + [2] * 3), (4, 3, [20, 20, 7, 7]), (2, 1000, [20, 1])],
+)
+def test_an_imbalanced_split_thins_the_last_classes(classes, ratio, sizes):
+    graph = planted(400, y=torch.arange(400) % classes)
+    del graph.train_mask, graph.val_mask, graph.test_mask
+    balanced, thinned = loaded(graph), loaded(graph, split="imbalanced", imbalance_ratio=ratio)
+    assert thinned.train_labels.classes.bincount().tolist() == sizes
+    assert set(nodes(thinned)[0]) < set(nodes(balanced)[0])
+    assert nodes(thinned)[1:] == nodes(balanced)[1:]
+
+
+def test_an_imbalanced_split_keeps_the_public_held_out_nodes():
+    draws = [loaded(split="imbalanced", imbalance_ratio=2, split_seed=seed) for seed in range(4)]
+    assert all(nodes(data)[1:] == nodes(loaded())[1:] for data in draws)
+    assert len({tuple(nodes(data)[0]) for data in draws}) > 1
+    assert draws[0].num_splits is None
+    with pytest.raises(GraphRegError, match="set split to imbalanced"):
+        loaded(imbalance_ratio=2)
+
+
 def test_split_seed_picks_the_column_of_2d_masks():
     graph = planted()
     for name in ("train_mask", "val_mask", "test_mask"):

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 from helpers import cli, cli_error, planted
 
 from graph_reg import NASA, GraphRegError, Supervised
@@ -60,6 +61,35 @@ def test_a_result_is_reused_only_if_nothing_changed(executed):
     assert new_runs(settings=SHORT | {"model.alpha": 0.123}) == 1
     assert new_runs(settings={"trainer.max_epochs": 5}) == 2
     assert new_runs(datasets={"toy": planted(seed=1)}) == 2
+
+
+def test_the_keys_of_stored_results_and_studies_still_match():
+    released = {
+        "Supervised": "37c6fc96fe6578bd6463285e",
+        "NASA": "953ad05c86233b25edbe9623",
+        "SMixup": "3af7900b2ee31fcc3ab1adbc",
+    }
+    assert {name: Run.from_settings({"model": name}).key("digest") for name in released} == released
+
+
+def test_a_report_shows_the_chosen_metric_and_reruns_results_that_lack_it(executed):
+    data = {"toy": planted(y=(torch.arange(90) % 4).clamp(max=2))}
+    benchmark(suite(seeds=1, datasets=data), workers=1)
+    older = next(Path("runs/benchmark/results").glob("*.json"))
+    older.write_text(older.read_text().replace("balanced_acc", "other"))
+    report = benchmark(suite(seeds=1, datasets=data, metric="balanced_acc"), workers=1)
+    assert len(executed) == 3
+    scores = report.runs.test_balanced_acc
+    assert not scores.equals(report.runs.test_acc)
+    assert report.summary.difference[1] == scores[1] - scores[0]
+    assert "balanced accuracy" in report.table()
+    assert f"{100 * scores[1]:.1f}" in report.table()
+
+
+def test_a_method_that_refuses_mini_batches_stops_the_plan(executed):
+    with pytest.raises(GraphRegError, match="GRAND needs the whole graph"):
+        benchmark(suite(methods=["NASA", "GRAND"], settings={"data.batch_size": 32}), workers=1)
+    assert executed == []
 
 
 def test_editing_a_user_s_method_changes_its_key(monkeypatch):
