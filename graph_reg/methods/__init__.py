@@ -1,6 +1,7 @@
 """The methods: one LightningModule each, on a shared base."""
 
 from graph_reg.methods.base import NodeClassifier
+from graph_reg.methods.consensus import Consensus
 from graph_reg.methods.drop_edge import DropEdge
 from graph_reg.methods.gaug_m import GAugM
 from graph_reg.methods.gaug_o import GAugO
@@ -28,6 +29,7 @@ __all__ = [
     "GRAND",
     "NASA",
     "PTA",
+    "Consensus",
     "DropEdge",
     "GAugM",
     "GAugO",

@@ -81,11 +81,15 @@ class NASA(PseudoLabelMethod):
         if self.ramp > 0 and isinstance(loader, WholeGraph):
             self._drawn = {loader.batch: self.augment(loader.batch)}
 
+    def view_of(self, batch: Batch) -> Batch:
+        """This step's view of the batch."""
+        # A sampled batch did not exist when the epoch began, and a resumed epoch may not begin.
+        return self._drawn.pop(batch, None) or self.augment(batch)
+
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         if self.ramp == 0:
             return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}
-        # A sampled batch did not exist when the epoch began, and a resumed epoch may not begin.
-        view = self._drawn.pop(batch, None) or self.augment(batch)
+        view = self.view_of(batch)
         logits = self(view.features, view.graph)
         return {
             "cross_entropy": view.train.cross_entropy(logits),  # Eq. 5
@@ -98,12 +102,23 @@ class NASA(PseudoLabelMethod):
         return "training nodes, augmented", embeddings[view.train.nodes]
 
     def neighbor_loss(self, logits: Tensor, view: Batch) -> Tensor:
-        """Eq. 7 on an augmented view. A node counts among its own neighbours."""
+        """Eq. 7 on an augmented view."""
         log_probabilities = log_softmax(logits)
-        votes, neighborhoods = log_probabilities.detach().exp(), None
-        if self.neighbors:
-            graph = view.graph
-            votes = (graph.mean_matrix @ votes).t().contiguous().t()
-            neighborhoods = graph.mean_matrix if self.reduction == "mean" else graph.adjacency
-        targets = sharpen(self.align(votes, view.train), self.temperature)  # Eq. 6
-        return neighbor_constrained_loss(log_probabilities, targets, neighborhoods)
+        targets = self.targets(self.votes(log_probabilities.detach().exp(), view), view)
+        return neighbor_constrained_loss(log_probabilities, targets, self.voters(view))
+
+    def votes(self, probabilities: Tensor, view: Batch) -> Tensor:
+        """The mean probabilities of each node's neighbours, among which it counts itself."""
+        if not self.neighbors:
+            return probabilities
+        return (view.graph.mean_matrix @ probabilities).t().contiguous().t()
+
+    def targets(self, votes: Tensor, view: Batch) -> Tensor:
+        """Eq. 6, after our alignment."""
+        return sharpen(self.align(votes, view.train), self.temperature)
+
+    def voters(self, view: Batch) -> SparseMatrix | None:
+        """How much each neighbour is held to a node's target."""
+        if not self.neighbors:
+            return None
+        return view.graph.mean_matrix if self.reduction == "mean" else view.graph.adjacency
