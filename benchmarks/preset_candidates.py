@@ -1,4 +1,4 @@
-"""The settings that compete to be a compared method's preset. See tune_baselines.py.
+"""The settings that compete to be a method's preset. See choose_presets.py.
 
 A tuple holds a value each for Cora, CiteSeer and PubMed. `authors` starts from the papers' shared
 protocol, and `ours` from our defaults. The first candidate is the authors' own as far as they gave
@@ -50,7 +50,38 @@ DRAWS: Settings = {
 }
 OVERSAMPLERS = (authors(200, hidden_channels=64), ours(200))
 
+
+def consensus(**changes: Any) -> Settings:
+    """Around the best regions of a wider search on the validation nodes."""
+    model = {
+        "hidden_channels": (16, 64, 32),
+        "weight_decay": (1.5e-3, 7e-4, 1e-2),
+        "backbone_args": {"input_dropout": (0.75, 0.6, 0.1)},
+        "alpha": (1.2, 3.0, 0.5),
+        "temperature": (0.6, 0.75, 0.4),
+        "augmentation": "none",
+        "drop_rate": (0.5, 0.0, 0.0),
+        "anchoring": (0.1, 0.0, 1.0),
+        "alignment": 0.0,
+        "warmup_epochs": (50, 50, 60),
+        "ramp_epochs": (100, 100, 50),
+    }
+    return ours((800, 600, 300), **model | changes) | {"data.scaling": ("auto", "row_sum", "auto")}
+
+
 CANDIDATES: dict[str, list[Settings]] = {
+    "consensus": method(
+        "Consensus",
+        consensus(),
+        consensus(augmentation="neighbor_replace", augmentation_rate=0.2),
+        consensus(
+            hidden_channels=(32, 64, 32),
+            weight_decay=(3e-3, 3e-4, 1.6e-2),
+            backbone_args={"input_dropout": (0.6, 0.6, 0.1)},
+            alpha=(1.6, 1.5, 0.5),
+            temperature=(0.7, 0.75, 0.4),
+        ),
+    ),
     "mlp": method(
         "Supervised",
         authors(200, hidden_channels=64),

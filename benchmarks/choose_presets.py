@@ -1,6 +1,6 @@
-"""Write the compared methods' presets: of each one's candidates, the best on validation accuracy.
+"""Write as each preset the best of its candidates on validation accuracy.
 
-    python benchmarks/tune_baselines.py [FOLDER ...] [--datasets Cora ...]
+    python benchmarks/choose_presets.py [FOLDER ...] [--datasets Cora ...]
 
 It resumes if interrupted, and shares its runs with `graph-reg benchmark`.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from baseline_candidates import CANDIDATES
+from preset_candidates import CANDIDATES
 
 from graph_reg.experiments import Suite, benchmark
 from graph_reg.experiments.benchmarking import DEFAULT_OUTPUT

@@ -1,0 +1,11 @@
+# Candidate 2, by val_acc over 3 runs: 0.6740, 0.6913.
+model:
+  class_path: GraphSMOTE
+  init_args:
+    variant: T
+    monitor: val/acc
+data:
+  init_args:
+    name: CiteSeer
+trainer:
+  max_epochs: 200

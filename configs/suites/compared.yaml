@@ -1,0 +1,26 @@
+# The methods that the two papers compare with, on the public splits.
+methods:
+  GCN: gcn/{dataset}
+  MLP: mlp/{dataset}
+  GAT: gat/{dataset}
+  APPNP: appnp/{dataset}
+  MixHop: mixhop/{dataset}
+  GraphSAGE: graphsage/{dataset}
+  DropEdge: dropedge/{dataset}
+  GRAND: grand/{dataset}
+  GRAND, GCN: grand_gcn/{dataset}
+  GraphMix: graphmix/{dataset}
+  GraphVAT: graphvat/{dataset}
+  Node Mixup: node_mixup/{dataset}
+  GMNN: gmnn/{dataset}
+  LP: lp/{dataset}
+  GLP: glp/{dataset}
+  PTA: pta/{dataset}
+  GCN-LPA: gcn_lpa/{dataset}
+  NodeAug: nodeaug/{dataset}
+  GAug-M: gaug_m/{dataset}
+  GAug-O: gaug_o/{dataset}
+  GraphSMOTE-T: graphsmote_t/{dataset}
+  GraphSMOTE-O: graphsmote_o/{dataset}
+  GraphENS: graphens/{dataset}
+datasets: [Cora, CiteSeer, PubMed]
