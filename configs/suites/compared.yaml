@@ -1,4 +1,5 @@
 # The methods that the two papers compare with, on the public splits.
+# For PubMed, add: --datasets PubMed --runs 5 --name compared-pubmed
 methods:
   GCN: gcn/{dataset}
   MLP: mlp/{dataset}
@@ -23,4 +24,4 @@ methods:
   GraphSMOTE-T: graphsmote_t/{dataset}
   GraphSMOTE-O: graphsmote_o/{dataset}
   GraphENS: graphens/{dataset}
-datasets: [Cora, CiteSeer, PubMed]
+datasets: [Cora, CiteSeer]
