@@ -6,7 +6,14 @@ import torch
 from torch import Tensor
 
 from graph_reg.graph import Features, Graph, MixedFeatures, Pattern, SparseMatrix
-from graph_reg.graph.ordering import pack, sort_values, stable_order, true_positions, unpack
+from graph_reg.graph.ordering import (
+    order_in_groups,
+    pack,
+    sort_values,
+    stable_order,
+    true_positions,
+    unpack,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +27,7 @@ class Pools:
 
 def confidence_pools(classes: Tensor, confidence: Tensor, ratio: float) -> Pools:
     """Each class's least confident `ratio`, its middle 2·`ratio` and its most confident `ratio`."""
-    # Non-negative floats sort as their bit patterns do.
-    order = stable_order(confidence.float().view(torch.int32))
-    order = order.index_select(0, stable_order(classes.index_select(0, order)))
+    order = order_in_groups(classes, confidence)
     ordered_classes = classes.index_select(0, order)
     sizes = torch.bincount(classes)
     shares = (sizes.double() * ratio + 1e-9).long()

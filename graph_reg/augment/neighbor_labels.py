@@ -1,16 +1,9 @@
 """Neighbours as augmentations (Bo et al. 2022, §3.2): nodes that inherit a nearby node's label."""
 
 import torch
-from torch import Tensor
 
 from graph_reg.augment.neighbor_replace import random_neighbors
-from graph_reg.graph import Graph, Labels, Pattern
-from graph_reg.graph.rings import rings
-
-
-def nodes_at_distance(graph: Graph, centres: Tensor, hops: int) -> Pattern:
-    """A pattern whose row i, if i is a centre, lists the nodes exactly `hops` edges from it."""
-    return rings(graph, centres, hops)[hops]
+from graph_reg.graph import Labels, Pattern
 
 
 def pass_labels_on(

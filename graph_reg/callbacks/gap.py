@@ -8,8 +8,8 @@ from lightning import Callback, Trainer
 class GeneralizationGap(Callback):
     """Logs `gap/loss`, validation minus training loss, and `gap/acc`, the reverse for accuracy.
 
-    Both sides come from the validation pass: the backbone alone, in evaluation mode, on the
-    original graph. For both gaps, smaller is better.
+    Both sides come from the validation pass, with no dropout or random augmentation.
+    For both gaps, smaller is better.
     """
 
     def on_validation_batch_end(

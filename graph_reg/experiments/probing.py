@@ -13,7 +13,7 @@ from torch import Tensor
 
 from graph_reg.atomic import write_atomically
 from graph_reg.augment import AUGMENTATIONS, Augmentation, neighbor_replace
-from graph_reg.augment.neighbor_labels import nodes_at_distance, pass_labels_on
+from graph_reg.augment.neighbor_labels import pass_labels_on
 from graph_reg.errors import GraphRegError, check_range
 from graph_reg.experiments.config import flatten
 from graph_reg.experiments.parallel import run_jobs
@@ -21,6 +21,7 @@ from graph_reg.experiments.runs import Run, isolated, model_class
 from graph_reg.figures import png
 from graph_reg.figures.experiments import plot_dilemma, plot_hops
 from graph_reg.graph import Batch, Pattern
+from graph_reg.graph.rings import rings
 from graph_reg.methods import Supervised
 from graph_reg.metrics import Consistency, Diversity
 from graph_reg.naming import find
@@ -54,7 +55,7 @@ class _Augmented(Supervised):
 
 @lru_cache(maxsize=1)
 def _heirs(batch: Batch, hops: int) -> Pattern:
-    return nodes_at_distance(batch.graph, batch.train.nodes, hops)
+    return rings(batch.graph, batch.train.nodes, hops)[hops]
 
 
 def _hop_view(hops: int, batch: Batch, generator: torch.Generator) -> Batch:

@@ -39,11 +39,16 @@ def positions_in(ascending: Tensor, keys: Tensor) -> Tensor:
     return positions.masked_fill_(ascending.index_select(0, positions) != keys, -1)
 
 
-def ranks_in_groups(groups: Tensor, scores: Tensor) -> Tensor:
-    """Each element's place in its group, from 0 for the lowest of their non-negative scores."""
+def order_in_groups(groups: Tensor, scores: Tensor) -> Tensor:
+    """The int32 positions that sort by group, and then by non-negative score."""
     # Non-negative floats sort as their bit patterns do.
     order = stable_order(scores.float().view(torch.int32))
-    order = order.index_select(0, stable_order(groups.index_select(0, order))).long()
+    return order.index_select(0, stable_order(groups.index_select(0, order)))
+
+
+def ranks_in_groups(groups: Tensor, scores: Tensor) -> Tensor:
+    """Each element's place in its group, from 0 for the lowest of their non-negative scores."""
+    order = order_in_groups(groups, scores).long()
     sizes = torch.bincount(groups)
     starts = (sizes.cumsum(0) - sizes).index_select(0, groups.index_select(0, order))
     ranks = torch.arange(len(order), device=order.device) - starts

@@ -38,8 +38,9 @@ class GMNN(PseudoLabelMethod):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if label_epochs is not None:
-            check_range("label_epochs", label_epochs, 1)
+        for name, epochs in ("warmup_epochs", self.warmup_epochs), ("label_epochs", label_epochs):
+            if epochs is not None:
+                check_range(name, epochs, 1)
         self.label_epochs = label_epochs
         self.temperature = check_range("temperature", temperature, 0, ends="()")
         self.optimizer_name = check_choice("optimizer", optimizer, get_args(Optimizer))

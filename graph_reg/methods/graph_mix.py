@@ -50,8 +50,10 @@ class GraphMix(PseudoLabelMethod):
         if self.ramp == 0 or torch.rand(()) < 0.5:
             return {"cross_entropy": train.cross_entropy(self(features, graph))}
         with torch.no_grad():
-            guesses = sum(softmax(self(features, graph)) for _ in range(self.passes))
-            guesses = self.align(torch.as_tensor(guesses) / self.passes, train)
+            guesses = softmax(self(features, graph))
+            for _ in range(self.passes - 1):
+                guesses += softmax(self(features, graph))
+            guesses = self.align(guesses / self.passes, train)
         targets = train.overwrite(sharpen(guesses, self.temperature))
         weight = self.gamma * unlabelled_share(self.ramp)
         return {

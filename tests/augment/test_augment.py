@@ -3,8 +3,9 @@ import torch
 from helpers import edge_set, graph_of, loaded, random_graph
 
 from graph_reg.augment import AUGMENTATIONS, drop_edges, drop_nodes, neighbor_replace
-from graph_reg.augment.neighbor_labels import nodes_at_distance, pass_labels_on
+from graph_reg.augment.neighbor_labels import pass_labels_on
 from graph_reg.graph import DenseFeatures, Labels
+from graph_reg.graph.rings import rings
 
 
 def test_neighbor_replace_on_a_directed_chain():
@@ -68,7 +69,7 @@ def test_labels_move_to_nodes_at_an_exact_distance():
     labels = Labels(torch.tensor([0, 3]), torch.tensor([7, 8]))
 
     def heirs(hops):
-        pattern = nodes_at_distance(path, labels.nodes, hops)
+        pattern = rings(path, labels.nodes, hops)[hops]
         return {tuple(pass_labels_on(labels, pattern).nodes.tolist()) for _ in range(20)}
 
     assert [heirs(hops) for hops in (1, 2, 4)] == [{(1, 2), (1, 4)}, {(2, 1)}, {(4, 3)}]

@@ -6,6 +6,7 @@ import torch
 from lightning import Callback, Trainer
 from torch import Tensor
 
+from graph_reg.backbones.trial import evaluating
 from graph_reg.callbacks.pictures.saving import save_picture
 from graph_reg.errors import GraphRegError, check_range
 from graph_reg.figures.runs import plot_edge_gradients
@@ -50,9 +51,8 @@ class EdgeGradients(Callback):
     ) -> None:
         if batch_idx or trainer.current_epoch % self.every_n_epochs:
             return
-        module.eval()
-        gradients = module.edge_gradients(batch)[1]
-        module.train()
+        with evaluating(module):
+            gradients = module.edge_gradients(batch)[1]
         if gradients is None:
             raise GraphRegError("The backbone gives no edge gradients; remove EdgeGradients.")
         labels = trainer.datamodule.labels.to(module.device)  # type: ignore[attr-defined]
