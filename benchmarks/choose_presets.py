@@ -28,6 +28,7 @@ def for_dataset(value: Any, dataset: str) -> Any:
 
 def write_preset(folder: str, dataset: str, output: str, workers: int | None) -> None:
     candidates = [for_dataset(settings, dataset) for settings in CANDIDATES[folder]]
+    candidates = [each for each in candidates if dataset in each.pop("datasets", SEEDS)]
     methods = {str(number): settings for number, settings in enumerate(candidates, start=1)}
     report = benchmark(
         Suite(methods, [dataset], runs=SEEDS[dataset], name="tuning"), output, workers

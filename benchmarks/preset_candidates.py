@@ -19,6 +19,11 @@ def authors(epochs: Any, **model: Any) -> Settings:
     return ours(epochs, **{"weight_decay": 5e-4} | model) | {"data.scaling": "row_sum"}
 
 
+def later(settings: Settings, *datasets: str) -> Settings:
+    """A candidate that was added for these graphs when a preset had tested below its paper."""
+    return settings | {"datasets": list(datasets)}
+
+
 def method(name: str, *candidates: Settings, **shared: Any) -> list[Settings]:
     """Candidates are compared by validation accuracy, so all must choose their epoch alike."""
     common = {f"model.{key}": value for key, value in shared.items()}
@@ -48,7 +53,8 @@ DRAWS: Settings = {
     "temperature": (1.2, 0.5, 0.5),
     "edge_epochs": (160, 70, 70),
 }
-OVERSAMPLERS = (authors(200, hidden_channels=64), ours(200))
+OVERSAMPLERS = [authors(200, hidden_channels=64), ours(200)]
+DECAYED = [later(ours(200, hidden_channels=64, weight_decay=d), "CiteSeer") for d in (0.01, 0.03)]
 
 
 def consensus(**changes: Any) -> Settings:
@@ -111,6 +117,7 @@ CANDIDATES: dict[str, list[Settings]] = {
         "Supervised",
         *(authors(300, weight_decay=decay) for decay in (0.01, 0.05)),
         ours(weight_decay=0.05),
+        *(later(authors(300, weight_decay=decay), "CiteSeer") for decay in (0.1, 0.2)),
         backbone="MixHop",
         backbone_args={"input_dropout": 0.5},
         hidden_channels=20,
@@ -154,7 +161,10 @@ CANDIDATES: dict[str, list[Settings]] = {
         **BY_ACCURACY,
     ),
     "graphvat": method(
-        "GraphVAT", *(authors(400, epsilon=length, **VAT) for length in (1.0, 0.1)), ours()
+        "GraphVAT",
+        *(authors(400, epsilon=length, **VAT) for length in (1.0, 0.1)),
+        ours(),
+        *(later(authors(1000, epsilon=length, **VAT), "CiteSeer") for length in (0.05, 0.1)),
     ),
     "node_mixup": method("NodeMixup", authors(200, hidden_channels=64), ours(200), **BY_ACCURACY),
     "gmnn": method(
@@ -166,7 +176,7 @@ CANDIDATES: dict[str, list[Settings]] = {
             **GMNN | {"warmup_epochs": (100, 200, 200)},
         ),
         ours(400),
-        **BY_ACCURACY,
+        later(authors(500, lr=0.02, **GMNN | {"warmup_epochs": 200}), "Cora", "CiteSeer"),
     ),
     "lp": method("LabelPropagation", *(ours(1, alpha=a) for a in (0.99, 0.95, 0.9, 0.8))),
     "glp": method(
@@ -187,6 +197,10 @@ CANDIDATES: dict[str, list[Settings]] = {
         authors(200),
         ours(200),
         ours(200, propagation_weight=10.0, steps=2),
+        *(
+            later(authors(400, hidden_channels=64, dropout=0.8, propagation_weight=weight), "Cora")
+            for weight in (1.0, 10.0)
+        ),
         **BY_ACCURACY,
     ),
     "nodeaug": method(
@@ -195,17 +209,33 @@ CANDIDATES: dict[str, list[Settings]] = {
         authors(400, dropout=0.8, temperature=1.0, **GRADUAL),
         authors(400, dropout=0.8, **GRADUAL),
         ours(),
+        *(
+            later(
+                authors(400, hidden_channels=64, centres=256, alpha=alpha, **GRADUAL),
+                "Cora",
+                "CiteSeer",
+            )
+            for alpha in (0.3, 0.5)
+        ),
         **BY_ACCURACY,
     ),
-    "gaug_m": method("GAugM", authors(200, **GAUG), ours(200), **EDITS, **BY_ACCURACY),
+    "gaug_m": method(
+        "GAugM",
+        authors(200, **GAUG),
+        ours(200),
+        later(ours(dropout=0.8, hidden_channels=64), "Cora"),
+        **EDITS,
+        **BY_ACCURACY,
+    ),
     "gaug_o": method(
         "GAugO",
         authors((230, 415, 200), warmup_epochs=(30, 215, 100), **GAUG),
         ours((300, 300, 200)),
+        later(authors(415, warmup_epochs=215, hidden_channels=64), "CiteSeer"),
         **DRAWS,
         **BY_ACCURACY,
     ),
-    "graphsmote_t": method("GraphSMOTE", *OVERSAMPLERS, variant="T", **BY_ACCURACY),
-    "graphsmote_o": method("GraphSMOTE", *OVERSAMPLERS, variant="O", **BY_ACCURACY),
+    "graphsmote_t": method("GraphSMOTE", *OVERSAMPLERS, *DECAYED, variant="T", **BY_ACCURACY),
+    "graphsmote_o": method("GraphSMOTE", *OVERSAMPLERS, *DECAYED, variant="O", **BY_ACCURACY),
     "graphens": method("GraphENS", *OVERSAMPLERS, **BY_ACCURACY),
 }

@@ -1,6 +1,5 @@
 """Trying a backbone out, on a graph of two nodes, without using up a run's random numbers."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,7 +21,7 @@ def evaluating(module: nn.Module) -> Iterator[None]:
         module.train(training)
 
 
-def _trial(backbone: Backbone, num_features: int) -> tuple[Tensor, Tensor]:
+def trial_pass(backbone: Backbone, num_features: int) -> tuple[Tensor, Tensor]:
     """Some edge weights, and the logits under them."""
     device = next(backbone.parameters()).device
     nodes = torch.arange(2, device=device)
@@ -35,12 +34,5 @@ def _trial(backbone: Backbone, num_features: int) -> tuple[Tensor, Tensor]:
 
 def hears_edges(backbone: Backbone, num_features: int) -> bool:
     """Whether the logits depend on the edges' weights."""
-    weights, logits = _trial(backbone, num_features)
+    weights, logits = trial_pass(backbone, num_features)
     return torch.autograd.grad(logits.sum(), weights, allow_unused=True)[0] is not None
-
-
-def copy_of(backbone: Backbone, num_features: int) -> Backbone:
-    """A copy with the same weights, those of lazy layers included."""
-    with torch.no_grad():
-        _trial(backbone, num_features)
-    return copy.deepcopy(backbone)

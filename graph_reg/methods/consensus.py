@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from graph_reg.backbones.trial import copy_of
+from graph_reg.backbones.copies import copy_of, follow
 from graph_reg.errors import check_range
 from graph_reg.graph import Batch, MixedFeatures, dropout
 from graph_reg.methods.nasa import NASA, neighbor_constrained_loss
@@ -78,9 +78,4 @@ class Consensus(NASA):
         return log_softmax(self.learner(features, view.graph))
 
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
-        # Early on the average forgets fast, or it would remember the random first weights.
-        step = max(1 - self.averaging, 9 / (9 + self.global_step))
-        learned = self.learner.state_dict()
-        for name, average in self.backbone.state_dict().items():
-            if average.is_floating_point():
-                average.lerp_(learned[name], step)
+        follow(self.backbone, self.learner, self.global_step, self.averaging)

@@ -7,13 +7,15 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from graph_reg.backbones import GCN
-from graph_reg.backbones.trial import copy_of, evaluating
+from graph_reg.backbones.copies import copy_of, follow
+from graph_reg.backbones.trial import evaluating
 from graph_reg.errors import check_choice, check_range
 from graph_reg.graph import Batch, DenseFeatures
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.methods.softmax import sharpen, soft_cross_entropy, softmax
 
 Optimizer = Literal["adam", "rmsprop"]
+_AVERAGING = 0.95
 
 
 class GMNN(PseudoLabelMethod):
@@ -49,7 +51,7 @@ class GMNN(PseudoLabelMethod):
         super().build_layers(num_features, num_classes)
         width = self.hparams["hidden_channels"]
         self.label_network = GCN(num_classes, num_classes, width, 2, 0.0, 0.5, bias=False)
-        # q as the warm-up left it, so that a resumed run draws the same labels.
+        # q's running average in the warm-up. It stays, so that a resumed run draws the same labels.
         self.first_backbone = copy_of(self.backbone, num_features).requires_grad_(False)
 
     def configure_optimizers(self) -> Any:
@@ -61,10 +63,12 @@ class GMNN(PseudoLabelMethod):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         warmup = self.warmup_epochs or 0
         elapsed = self.current_epoch - warmup
+        if elapsed <= 0:
+            follow(self.first_backbone, self.backbone, self.global_step, _AVERAGING)
         if elapsed < 0:
             return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}
-        if elapsed == 0:
-            self.first_backbone.load_state_dict(self.backbone.state_dict())
+        if elapsed == 0:  # In place of going back to the best epoch, which takes validation labels.
+            self.backbone.load_state_dict(self.first_backbone.state_dict())
         drawn = self.remember(self.drawn_labels, batch)
         elapsed -= self.label_epochs or warmup
         if elapsed < 0:

@@ -117,7 +117,7 @@ def test_gmnn_trains_q_then_p_then_q_on_what_p_says():
         def on_train_epoch_end(self, trainer, module):
             now = module.state_dict()
             moved = {name[0] for name in now if not now[name].equal(self.before[name])}
-            changed.append("".join(moved & {"b", "l"}))
+            changed.append("".join(sorted(moved & {"b", "l"})))
             if trainer.current_epoch == 6:
                 (batch,) = trainer.train_dataloader
                 drawn, targets = module.drawn_labels(batch), module.soft_targets(batch)
@@ -128,4 +128,6 @@ def test_gmnn_trains_q_then_p_then_q_on_what_p_says():
                 assert_close(targets[12:], said[12:])
 
     fit(GMNN, epochs=7, warmup_epochs=2, label_epochs=3, trainer=BARE | {"callbacks": [Watch()]})
-    assert "".join(changed) == "bblllbb"  # The backbone, and the label network.
+    assert (
+        "".join(changed) == "bb" + "bl" + "ll" + "bb"
+    )  # In epoch 2 the backbone becomes its average.
