@@ -1,4 +1,4 @@
-# Candidate 2, by val_acc over 3 runs: 0.7287, 0.7333.
+# Candidate 2, by val_acc over 3 runs: 0.7287, 0.7333, 0.7273.
 model:
   class_path: GAugO
   init_args:

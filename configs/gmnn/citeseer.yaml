@@ -1,8 +1,7 @@
-# Candidate 1, by val_acc over 3 runs: 0.7360, 0.7313.
+# Candidate 1, by val_acc over 3 runs: 0.7313, 0.7247, 0.7280.
 model:
   class_path: GMNN
   init_args:
-    monitor: val/acc
     weight_decay: 0.0005
     optimizer: rmsprop
     lr: 0.05

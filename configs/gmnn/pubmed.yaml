@@ -1,8 +1,6 @@
-# Candidate 2, by val_acc over 2 runs: 0.8210, 0.8420.
+# Candidate 2, by val_acc over 2 runs: 0.8170, 0.8330.
 model:
   class_path: GMNN
-  init_args:
-    monitor: val/acc
 data:
   init_args:
     name: PubMed

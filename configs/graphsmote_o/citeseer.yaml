@@ -1,4 +1,4 @@
-# Candidate 2, by val_acc over 3 runs: 0.6827, 0.6893.
+# Candidate 2, by val_acc over 3 runs: 0.6827, 0.6893, 0.6207, 0.2340.
 model:
   class_path: GraphSMOTE
   init_args:

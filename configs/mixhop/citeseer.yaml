@@ -1,4 +1,4 @@
-# Candidate 2, by val_acc over 3 runs: 0.7027, 0.7220, 0.7147.
+# Candidate 4, by val_acc over 3 runs: 0.7027, 0.7220, 0.7147, 0.7253, 0.7200.
 model:
   class_path: Supervised
   init_args:
@@ -8,7 +8,7 @@ model:
     hidden_channels: 20
     dropout: 0.9
     monitor: val/acc
-    weight_decay: 0.05
+    weight_decay: 0.1
 data:
   init_args:
     scaling: row_sum

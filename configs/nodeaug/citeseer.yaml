@@ -1,11 +1,12 @@
-# Candidate 2, by val_acc over 3 runs: 0.7007, 0.7293, 0.7007, 0.7247.
+# Candidate 6, by val_acc over 3 runs: 0.7007, 0.7293, 0.7007, 0.7247, 0.7460, 0.7553.
 model:
   class_path: NodeAug
   init_args:
     monitor: val/acc
     weight_decay: 0.0005
-    dropout: 0.8
-    temperature: 1.0
+    hidden_channels: 64
+    centres: 256
+    alpha: 0.5
     warmup_epochs: 0
     ramp_epochs: 100
     alignment: 0.0

@@ -24,6 +24,6 @@ methods:
   GraphENS: GraphENS
 datasets:
   digits: digits
-  Photo: Photo
   CiteSeer-3: {name: CiteSeer, split: few_label, train_per_class: 3}
+  Photo: Photo
 runs: 3
