@@ -54,7 +54,10 @@ DRAWS: Settings = {
     "edge_epochs": (160, 70, 70),
 }
 OVERSAMPLERS = [authors(200, hidden_channels=64), ours(200)]
-DECAYED = [later(ours(200, hidden_channels=64, weight_decay=d), "CiteSeer") for d in (0.01, 0.03)]
+WIDER_SMOTE = [
+    *(later(ours(200, hidden_channels=64, weight_decay=d), "CiteSeer") for d in (0.01, 0.03)),
+    later(ours(200, hidden_channels=128, dropout=0.8, weight_decay=1e-3), "CiteSeer"),
+]
 
 
 def consensus(**changes: Any) -> Settings:
@@ -235,7 +238,7 @@ CANDIDATES: dict[str, list[Settings]] = {
         **DRAWS,
         **BY_ACCURACY,
     ),
-    "graphsmote_t": method("GraphSMOTE", *OVERSAMPLERS, *DECAYED, variant="T", **BY_ACCURACY),
-    "graphsmote_o": method("GraphSMOTE", *OVERSAMPLERS, *DECAYED, variant="O", **BY_ACCURACY),
+    "graphsmote_t": method("GraphSMOTE", *OVERSAMPLERS, *WIDER_SMOTE, variant="T", **BY_ACCURACY),
+    "graphsmote_o": method("GraphSMOTE", *OVERSAMPLERS, *WIDER_SMOTE, variant="O", **BY_ACCURACY),
     "graphens": method("GraphENS", *OVERSAMPLERS, **BY_ACCURACY),
 }
