@@ -1,7 +1,6 @@
 """Which training nodes to copy so that rare classes catch up, for GraphSMOTE and GraphENS."""
 
 import torch
-from torch import Tensor
 
 from graph_reg.graph import Labels
 
@@ -15,9 +14,3 @@ def oversample(train: Labels, factor: float) -> Labels:
     shuffled = torch.randperm(len(train), device=classes.device)
     by_class = shuffled[train.classes[shuffled].argsort(stable=True)]
     return Labels(train.nodes[by_class[(sizes.cumsum(0) - sizes)[classes] + turns]], classes)
-
-
-def with_new_nodes(train: Labels, first: int, classes: Tensor) -> Labels:
-    """The labels, and those of new nodes that are numbered from `first`."""
-    nodes = torch.arange(first, first + len(classes), device=classes.device)
-    return Labels(torch.cat([train.nodes, nodes]), torch.cat([train.classes, classes]))

@@ -25,6 +25,9 @@ class Labels:
         """The mean loss on these nodes, given the logits of all nodes."""
         return cross_entropy(logits.index_select(0, self.nodes), self.classes)
 
+    def extended(self, nodes: Tensor, classes: Tensor) -> "Labels":
+        return Labels(torch.cat([self.nodes, nodes]), torch.cat([self.classes, classes]))
+
     def one_hot(self, num_nodes: int, num_classes: int) -> Tensor:
         """A row for each node of the graph: one-hot for these nodes, and zero for the others."""
         rows = torch.zeros(num_nodes, num_classes, device=self.nodes.device)

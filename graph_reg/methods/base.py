@@ -241,14 +241,16 @@ class NodeClassifier(LightningModule):
             if self.needs_edges:
                 trainer_checks.check_edges(type(self), self.backbone, data.num_features)
             if data.batch_size is None:
-                self._check_memory(data)
+                device, nodes = trainer.strategy.root_device, data.graph.num_nodes
+                memory.check_fits(self.step_bytes(data), nodes, device, not self.needs_whole_graph)
 
-    def _check_memory(self, data: NodeDataModule) -> None:
+    def step_bytes(self, data: NodeDataModule) -> float:
+        """Roughly the memory that a step on the whole graph needs."""
         layers = self._layer_settings
         units = int(layers["hidden_channels"] * (layers["num_layers"] - 1)) + data.num_classes
-        needed = memory.step_bytes(data.features, data.graph, units, self.backbone)
-        device, nodes = self.trainer.strategy.root_device, data.graph.num_nodes
-        memory.check_fits(self.memory_factor * needed, nodes, device, not self.needs_whole_graph)
+        return self.memory_factor * memory.step_bytes(
+            data.features, data.graph, units, self.backbone
+        )
 
     def build(self, num_features: int, num_classes: int) -> None:
         """Create the layers, if they do not exist yet."""

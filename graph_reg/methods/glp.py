@@ -8,10 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
+from graph_reg.data import NodeDataModule
 from graph_reg.errors import check_choice, check_range
 from graph_reg.graph import Batch, DenseFeatures, Features, Graph, MixedFeatures
 from graph_reg.graph.propagation import page_rank, power
 from graph_reg.methods.base import NodeClassifier
+from graph_reg.methods.memory import PER_FEATURE
 
 Filter = Literal["rnm", "ar"]
 _BLOCK_COLUMNS = 64
@@ -31,6 +33,9 @@ class GLP(NodeClassifier):
         super().__init__(**kwargs)
         self.filter = check_choice("filter", filter, get_args(Filter))
         self.strength = check_range("strength", strength, 1, 1000)
+
+    def step_bytes(self, data: NodeDataModule) -> float:
+        return super().step_bytes(data) + PER_FEATURE * len(data.train_labels) * data.num_features
 
     def smooth(self, graph: Graph, signal: Tensor) -> Tensor:
         if self.filter == "rnm":

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.distributions import Beta
 
-from graph_reg.augment.oversample import oversample, with_new_nodes
+from graph_reg.augment.oversample import oversample
 from graph_reg.backbones.trial import evaluating
 from graph_reg.errors import check_range
 from graph_reg.graph import Batch, Graph, Labels
@@ -14,6 +14,9 @@ from graph_reg.graph.mixed import append_rows
 from graph_reg.graph.ordering import pack, ranks_in_groups, unpack
 from graph_reg.graph.watched import WatchedFeatures
 from graph_reg.methods.base import NodeClassifier
+
+# New nodes have dense features. Beyond so many cells, a sample of them stands for all.
+MAX_NEW_CELLS = 2**22
 
 
 def draw_partners(train: Labels, count: int) -> Tensor:
@@ -78,6 +81,10 @@ class GraphENS(NodeClassifier):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         features, graph, train = batch.features, batch.graph, batch.train
         copies = oversample(train, self.oversampling)
+        wanted, room = len(copies), max(1, MAX_NEW_CELLS // features.shape[1])
+        if wanted > room:
+            sample = torch.randperm(wanted, device=self.device)[:room]
+            copies = Labels(copies.nodes[sample], copies.classes[sample])
         partners = draw_partners(train, len(copies))
         watched = WatchedFeatures(features)
         with evaluating(self.backbone):
@@ -94,5 +101,6 @@ class GraphENS(NodeClassifier):
         parents = torch.stack([copies.nodes, partners], dim=1)
         edges = draw_neighbors(graph, parents, distance.sigmoid())
         logits = self(features, graph.with_edges(*edges, new_nodes=len(copies)))
-        train = with_new_nodes(train, graph.num_nodes, copies.classes)
+        turns = torch.arange(wanted, device=self.device) % room
+        train = train.extended(graph.num_nodes + turns, copies.classes[turns])
         return {"cross_entropy": train.cross_entropy(logits)}

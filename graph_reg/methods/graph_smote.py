@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from graph_reg.augment.edge_scores import pair_scores, random_non_edges
-from graph_reg.augment.oversample import oversample, with_new_nodes
+from graph_reg.augment.oversample import oversample
 from graph_reg.backbones import GCN
 from graph_reg.errors import GraphRegError, check_choice, check_range
 from graph_reg.graph import Batch, DenseFeatures, Features, Graph, Labels, dropout
@@ -52,7 +52,7 @@ class GraphSMOTE(NodeClassifier):
         edge_loss_weight: The weight of the edge predictor's loss, which is a sum over the edges.
     """
 
-    memory_factor = 6.0
+    memory_factor = 9.0
 
     def __init__(
         self,
@@ -110,7 +110,8 @@ class GraphSMOTE(NodeClassifier):
         hidden = torch.cat([hidden, hidden[copies.nodes].lerp(hidden[partners], shares)])
         embeddings = self.edge_predictor(hidden)
         grown = self.wire(graph, torch.stack([copies.nodes, partners], dim=1), embeddings)
-        train = with_new_nodes(batch.train, graph.num_nodes, copies.classes)
+        new_nodes = torch.arange(graph.num_nodes, grown.num_nodes, device=self.device)
+        train = batch.train.extended(new_nodes, copies.classes)
         return {
             "cross_entropy": train.cross_entropy(self._classify(hidden, grown)),
             "edges": self.edge_loss_weight * reconstruction_loss(embeddings, graph),

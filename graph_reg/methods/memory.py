@@ -12,7 +12,7 @@ from graph_reg.graph import Features, Graph, SparseFeatures
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 # Bytes that a supervised step needs at its peak, beyond the graph itself.
 _PER_EDGE = 24
-_PER_FEATURE = 20
+PER_FEATURE = 20
 _PER_HIDDEN_UNIT = 28
 
 
@@ -24,7 +24,7 @@ def step_bytes(features: Features, graph: Graph, units: int, backbone: Backbone)
         stored = len(features.matrix.pattern)
     # PyG's layers also make a message for each edge.
     hidden = (graph.num_nodes + is_pyg * len(graph.pattern) // 4) * units
-    return _PER_EDGE * len(graph.pattern) + _PER_FEATURE * stored + _PER_HIDDEN_UNIT * hidden
+    return _PER_EDGE * len(graph.pattern) + PER_FEATURE * stored + _PER_HIDDEN_UNIT * hidden
 
 
 def free_bytes(device: torch.device) -> int:

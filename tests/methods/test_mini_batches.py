@@ -13,7 +13,7 @@ from helpers import cli, fit, loaded, planted, random_graph, same_weights
 from lightning import Trainer
 from torch.testing import assert_close
 
-from graph_reg import NASA, GraphDataModule, GraphRegError, Supervised, TableDataModule
+from graph_reg import GLP, NASA, GraphDataModule, GraphRegError, Supervised, TableDataModule
 from graph_reg.backbones import APPNP, GCN, MixHop, PyGBackbone, TwoBranchSAGE
 from graph_reg.data.lazy_features import LazyFeatures
 from graph_reg.graph import DenseFeatures
@@ -94,12 +94,14 @@ def test_a_graph_that_will_not_fit_is_told_the_flag(monkeypatch):
     monkeypatch.setattr(memory, "free_bytes", lambda device: 10_000)
     with pytest.raises(GraphRegError, match=r"--data\.batch_size"):
         fit(NASA)
+    with pytest.raises(GraphRegError, match="choose a method such as NASA"):
+        fit(GLP)
     assert fit(NASA, loaded(batch_size=32), epochs=1).current_epoch == 1
 
 
 WATCHED = """
 import torch
-from graph_reg import SMixup
+from graph_reg import GLP, SMixup
 
 class Watched(SMixup):
     def on_train_batch_end(self, outputs, batch, batch_idx):

@@ -10,6 +10,7 @@ from torch.testing import assert_close
 from graph_reg import GraphENS, GraphSMOTE, Supervised
 from graph_reg.augment.oversample import oversample
 from graph_reg.graph import Labels
+from graph_reg.methods import graph_ens
 from graph_reg.methods.graph_ens import draw_neighbors, draw_partners, mix_rows
 from graph_reg.methods.graph_smote import nearest_in_class, reconstruction_loss
 
@@ -76,6 +77,21 @@ def test_ens_draws_neighbours_from_the_blend_of_both_parents():
     assert targets.tolist() == list(range(4, 4004))  # One each: the first parent has no more.
     assert_close(torch.bincount(sources) / 4000, torch.tensor([0, 0, 0.8, 0.2]), atol=0.02, rtol=0)
     assert len(edge_set(graph.with_edges(sources, targets, new_nodes=4000))) == 4005
+
+
+def test_ens_lets_a_sample_stand_for_more_new_nodes_than_it_has_room_for(monkeypatch):
+    monkeypatch.setattr(graph_ens, "MAX_NEW_CELLS", 4 * 24)
+    model, batch, passes = built(GraphENS), whole_batch(), []
+    model.backbone.register_forward_hook(lambda module, inputs, logits: passes.append(logits))
+    weighed, cross_entropy = [], Labels.cross_entropy
+    monkeypatch.setattr(
+        Labels,
+        "cross_entropy",
+        lambda self, x: weighed.append(self.nodes) or cross_entropy(self, x),
+    )
+    model.losses(batch)
+    assert len(passes[-1]) == 94
+    assert weighed[-1].bincount()[90:].tolist() == [3] * 4
 
 
 @pytest.mark.parametrize("method", [GraphSMOTE, GraphENS])
