@@ -22,8 +22,9 @@ METHODS = {name: partial(getattr(methods, name)) for name in _NAMES} | {
     "GLP": partial(methods.GLP, strength=2),
     "GMNN, rmsprop": partial(methods.GMNN, optimizer="rmsprop"),
     "GRAND, gcn": partial(methods.GRAND, form="gcn"),
-    "GraphSMOTE, O": partial(methods.GraphSMOTE, variant="O"),
-    "PTA": partial(methods.PTA, lr=0.05),
+    "GraphSMOTE": partial(methods.GraphSMOTE, hidden_channels=64),
+    "GraphSMOTE, O": partial(methods.GraphSMOTE, hidden_channels=64, variant="O"),
+    "PTA": partial(methods.PTA, dropout=0.0),
     "a user's own": partial(MinEntropy),
 }
 

@@ -17,6 +17,7 @@ class APPNP(Backbone):
         steps: K, the number of hops.
         restart: α, the share of a node's own logits in each step.
         edge_dropout: The rate at which each step drops edges, if it differs from `dropout`.
+        input_dropout: The same for the features.
     """
 
     def __init__(
@@ -29,10 +30,11 @@ class APPNP(Backbone):
         steps: int = 10,
         restart: float = 0.1,
         edge_dropout: float | None = None,
+        input_dropout: float | None = None,
     ) -> None:
         super().__init__()
         sizes = (in_channels, out_channels, hidden_channels, num_layers)
-        self.perceptron = GCN(*sizes, dropout, bias=False)
+        self.perceptron = GCN(*sizes, dropout, input_dropout, bias=False)
         self.steps = check_range("steps", steps, 1, 1000)
         self.restart = check_range("restart", restart, 0, 1)
         self.edge_dropout = dropout_or(dropout, "edge_dropout", edge_dropout)

@@ -6,9 +6,11 @@ from typing import Any
 
 import torch_geometric.nn.models
 from torch import nn
+from torch_geometric.nn.models.basic_gnn import BasicGNN
+from torch_geometric.nn.models.mlp import MLP
 
 from graph_reg.backbones.appnp import APPNP
-from graph_reg.backbones.base import Backbone
+from graph_reg.backbones.base import Backbone, dropout_or
 from graph_reg.backbones.gcn import GCN
 from graph_reg.backbones.mixhop import MixHop
 from graph_reg.backbones.pyg import PyGBackbone
@@ -31,10 +33,16 @@ def build_backbone(
     parameters = inspect.signature(model_class).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     arguments = {key: value for key, value in shared.items() if takes_any or key in parameters}
+    arguments |= extra
+    input_dropout = None
+    if issubclass(model_class, (BasicGNN, MLP)) and "input_dropout" not in parameters:
+        input_dropout = arguments.pop("input_dropout", None)  # They have none; the wrapper adds it.
     try:
-        model = model_class(**{**arguments, **extra})
+        model = model_class(**arguments)
     except (TypeError, ValueError) as error:
         raise GraphRegError(
             f"Cannot build {model_class.__name__}: {error}. Check backbone_args."
         ) from error
-    return model if isinstance(model, Backbone) else PyGBackbone(model, shared["dropout"])
+    if isinstance(model, Backbone):
+        return model
+    return PyGBackbone(model, dropout_or(shared["dropout"], "input_dropout", input_dropout))

@@ -2,7 +2,7 @@
 
 import copy
 
-import torch
+from torch.nn.parameter import is_lazy
 
 from graph_reg.backbones.base import Backbone
 from graph_reg.backbones.trial import trial_pass
@@ -10,7 +10,7 @@ from graph_reg.backbones.trial import trial_pass
 
 def copy_of(backbone: Backbone, num_features: int) -> Backbone:
     """A copy with the same weights, those of lazy layers included."""
-    with torch.no_grad():
+    if any(map(is_lazy, backbone.parameters())):
         trial_pass(backbone, num_features)
     return copy.deepcopy(backbone)
 

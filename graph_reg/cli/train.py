@@ -167,8 +167,9 @@ def _calibration_errors(before: float, after: float) -> str:
 
 
 def _print_scores(scores: Mapping[str, float]) -> None:
+    width = max(map(len, scores))
     for name, value in scores.items():
-        _say(f"{name.replace('/', '_'):<16}{value:.4f}")
+        _say(f"{name.replace('/', '_'):<{width}}  {value:.4f}")
 
 
 def _summary(result: dict[str, Any], graph: str, trainer: Trainer) -> str:

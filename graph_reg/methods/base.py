@@ -38,7 +38,7 @@ class NodeClassifier(LightningModule):
         num_layers: The number of layers.
         dropout: The rate of dropout on the features and on hidden layers.
         lr: Adam's learning rate.
-        weight_decay: Adam's L2 penalty, on all parameters.
+        weight_decay: Adam's L2 penalty, on all parameters but the `undecayed_parameters`.
         backbone: GCN, MLP, GAT, GraphSAGE, APPNP, MixHop, another of PyG's models, or the import
             path of a model class. From Python, also a class or a built model.
         backbone_args: Further arguments of the backbone's class, such as `{heads: 4}`.

@@ -46,9 +46,13 @@ class Consensus(NASA):
 
     def build_layers(self, num_features: int, num_classes: int) -> None:
         super().build_layers(num_features, num_classes)
-        self.learner = copy_of(self.backbone, num_features).requires_grad_(True)
-        self.backbone.requires_grad_(False)
+        self.learner = copy_of(self.backbone, num_features)
         self.class_shares = nn.Buffer(torch.full((num_classes,), 1 / num_classes))
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        if stage == "fit" and self.trainer.world_size > 1:
+            self.backbone.requires_grad_(False)  # Or the ranks would wait for its gradients.
 
     def undecayed_parameters(self) -> list[nn.Parameter]:
         return self.learner.undecayed_parameters()

@@ -129,3 +129,11 @@ def test_a_gcn_can_do_without_biases_and_input_dropout(x):
 def test_bad_backbone_settings_are_named(name, arguments):
     with pytest.raises(GraphRegError, match=f"{next(iter(arguments))} is .*Check backbone_args"):
         build_backbone(name, SIZES, arguments)
+
+
+@pytest.mark.parametrize("name", ["GCN", "MLP", "GAT", "GraphSAGE", "APPNP", "MixHop"])
+def test_input_dropout_can_be_set_apart(name, x):
+    features, graph = Scaler().apply(x), random_graph(0)
+    for rate in (0, 0.5):
+        model = build_backbone(name, SIZES, {"input_dropout": rate})
+        assert model(features, graph).equal(model(features, graph)) == (rate == 0)

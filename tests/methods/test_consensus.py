@@ -3,6 +3,7 @@ import torch
 from helpers import BARE, built, fit, same_weights, whole_batch
 from lightning import Callback
 from torch.testing import assert_close
+from torch_geometric.nn import GraphSAGE
 
 from graph_reg import Consensus, Supervised
 from graph_reg.methods.softmax import sharpen
@@ -53,3 +54,13 @@ def test_the_warm_up_trains_as_supervised_does_and_fixes_the_class_shares():
     assert warm.class_shares.equal(longer.class_shares)
     assert warm.class_shares.std() > 0
     assert float(warm.class_shares.sum()) == pytest.approx(1)
+
+
+def test_a_built_backbone_may_be_lazy_and_partly_frozen():
+    built_model = GraphSAGE(-1, 8, 2, 3)
+    frozen = built_model.convs[1].lin_r.weight.requires_grad_(False)
+    before = frozen.clone()
+    trainer = fit(Consensus, epochs=30, backbone=built_model)
+    assert trainer.callback_metrics["val/acc"] > 0.6
+    assert frozen.equal(before)
+    assert built_model.convs[0].lin_r.weight.requires_grad
