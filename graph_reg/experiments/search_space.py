@@ -19,8 +19,13 @@ def _tenths(high: float) -> dict[str, float]:
     return {"low": 0.1, "high": high, "step": 0.1}
 
 
-_SPLIT_SETTINGS = {"data.split", "data.split_seed", "data.val_per_class", "data.val_fraction"}
-_SPLIT_SETTINGS |= {"data.imbalance_ratio"}
+_SPLIT_SETTINGS = {
+    "data.split",
+    "data.split_seed",
+    "data.val_per_class",
+    "data.val_fraction",
+    "data.imbalance_ratio",
+}
 _RATES_AND_WIDTHS = {"model.lr": [0.01, 0.05, 0.1], "model.hidden_channels": [16, 32, 64]}
 
 

@@ -42,8 +42,9 @@ class Features(ABC):
 
     def row_totals(self, groups: Pattern) -> Tensor:
         """For each row of `groups`, the dense sum of the rows of the nodes that it lists."""
-        rows = self.select_rows(groups.columns).to_dense()
-        return rows.new_zeros(groups.shape[0], self.shape[1]).index_add_(0, groups.rows, rows)
+        members = Pattern(groups.rows, groups.columns.int(), groups.shape)
+        ones = torch.ones(len(groups), device=groups.rows.device)
+        return SparseMatrix(members, ones) @ self.to_dense()
 
 
 class DenseFeatures(Features):

@@ -121,10 +121,6 @@ class NodeClassifier(LightningModule):
             self._remembered = dict(list(self._remembered.items())[-_REMEMBERED_RESULTS:])
         return self._remembered[key]
 
-    def forget(self) -> None:
-        """Drop what `remember` holds."""
-        self._remembered = {}
-
     def edge_gradients(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """The logits, and the training loss's gradient in the graph's entries, if it has one."""
         weights = batch.graph.adjacency.values.clone().requires_grad_()
@@ -226,7 +222,7 @@ class NodeClassifier(LightningModule):
         data = trainer.datamodule  # type: ignore[attr-defined]
         trainer_checks.check(trainer, data)
         trainer_checks.check_batches(type(self), data.batch_size)
-        self.forget()
+        self._remembered = {}
         if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
             trainer.strategy.checkpoint_io = checkpoint_format.SafeCheckpointIO()
         trainer.log_every_n_steps = 1  # type: ignore[attr-defined]  # An epoch has few steps.

@@ -65,11 +65,13 @@ class Consensus(NASA):
         view = self.view_of(batch)
         passes = torch.stack([self._noisy_pass(view) for _ in range(self.views)])
         guesses = view.train.overwrite(passes.detach().exp().mean(dim=0))
-        votes = view.train.overwrite(self.votes(guesses, view))
+        votes = view.train.overwrite(self.neighbor_votes(guesses, view))
         votes = align_class_shares(votes, self.class_shares, self.anchoring)
         # Both losses are linear in the log-probabilities, so their mean stands for all passes.
         mean = passes.mean(dim=0)
-        neighbor = neighbor_constrained_loss(mean, self.targets(votes, view), self.voters(view))
+        neighbor = neighbor_constrained_loss(
+            mean, self.neighbor_targets(votes, view), self.neighbor_weights(view)
+        )
         return {
             "cross_entropy": -mean[view.train.nodes, view.train.classes].mean(),
             "neighbor": self.ramp * self.alpha * neighbor,
@@ -77,6 +79,7 @@ class Consensus(NASA):
 
     def _noisy_pass(self, view: Batch) -> Tensor:
         """Log-probabilities, without the features of some nodes."""
+        # As `drop_nodes` does, but after the projection, which is far narrower than the features.
         kept = dropout(torch.ones(view.graph.num_nodes, 1, device=self.device), self.drop_rate)
         features = MixedFeatures(kept.mul, len(kept), view.features)
         return log_softmax(self.learner(features, view.graph))

@@ -59,4 +59,3 @@ class GAug(NodeClassifier):
             optimizer.step()
             optimizer.zero_grad()
         self.knows_edges.fill_(True)
-        self.forget()

@@ -80,6 +80,8 @@ class GAugM(GAug):
         return edit_graph(graph, self.edge_model(features, graph)[0], self.removed, self.added)
 
     def backbone_inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
+        if not self.knows_edges:  # A sanity check comes first, and need not pay for an edit.
+            return features, graph
         return features, self.remember(self.edited, features, graph)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:

@@ -9,7 +9,7 @@ from graph_reg.augment.edge_scores import likely_non_edges, pair_scores
 from graph_reg.errors import check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.methods.gaug import GAug, edge_loss
-from graph_reg.methods.pseudo_labels import automatic_warmup
+from graph_reg.methods.warm_up import WarmUpMethod
 
 
 class _Encoder(nn.Module):
@@ -31,7 +31,7 @@ def drawn_weights(chances: Tensor, temperature: float) -> Tensor:
     return 1 + (relaxed - relaxed.detach())
 
 
-class GAugO(GAug):
+class GAugO(GAug, WarmUpMethod):
     """Trains on graphs drawn from an edge model, which the labels train as well.
 
     Args:
@@ -39,8 +39,6 @@ class GAugO(GAug):
         beta: β, the weight of the edge model's own loss.
         temperature: τ of the relaxed draw.
         max_added: The most edges that a draw adds, as a multiple of the graph's.
-        warmup_epochs: Epochs on the true graph that come first. By default 100, or a third of a run
-            that is shorter than 300.
     """
 
     def __init__(
@@ -49,7 +47,6 @@ class GAugO(GAug):
         beta: float = 1.0,
         temperature: float = 1.0,
         max_added: float = 1.0,
-        warmup_epochs: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -57,15 +54,7 @@ class GAugO(GAug):
         self.beta = check_range("beta", beta, 0)
         self.temperature = check_range("temperature", temperature, 0, ends="()")
         self.max_added = check_range("max_added", max_added, 0, 100)
-        if warmup_epochs is not None:
-            check_range("warmup_epochs", warmup_epochs, 0)
-        self.warmup_epochs = warmup_epochs
         self.memory_factor *= 1 + max_added
-
-    def setup(self, stage: str) -> None:
-        super().setup(stage)
-        if stage == "fit" and self.warmup_epochs is None:
-            self.warmup_epochs = self.hparams["warmup_epochs"] = automatic_warmup(self.trainer)
 
     def build_layers(self, num_features: int, num_classes: int) -> None:
         super().build_layers(num_features, num_classes)
@@ -92,7 +81,7 @@ class GAugO(GAug):
         return Graph(drawn.pattern, drawn.weights, symmetric=graph.symmetric)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        if self.current_epoch < (self.warmup_epochs or 0):
+        if self.epochs_since_warmup < 0:
             return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}
         embeddings = self.edge_model(batch.features, batch.graph)
         logits = self(batch.features, self.draw_graph(batch.graph, embeddings))

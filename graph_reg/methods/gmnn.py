@@ -61,8 +61,7 @@ class GMNN(PseudoLabelMethod):
         return super().configure_optimizers()
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        warmup = self.warmup_epochs or 0
-        elapsed = self.current_epoch - warmup
+        elapsed = self.epochs_since_warmup
         if elapsed <= 0:
             follow(self.first_backbone, self.backbone, self.global_step, _AVERAGING)
         if elapsed < 0:
@@ -70,7 +69,7 @@ class GMNN(PseudoLabelMethod):
         if elapsed == 0:  # In place of going back to the best epoch, which takes validation labels.
             self.backbone.load_state_dict(self.first_backbone.state_dict())
         drawn = self.remember(self.drawn_labels, batch)
-        elapsed -= self.label_epochs or warmup
+        elapsed -= self.label_epochs or self.warmup_epochs or 0
         if elapsed < 0:
             logits = self.label_network(DenseFeatures(drawn), batch.graph)
             return {"label_network": soft_cross_entropy(drawn, logits)}

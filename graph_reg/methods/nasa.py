@@ -104,20 +104,22 @@ class NASA(PseudoLabelMethod):
     def neighbor_loss(self, logits: Tensor, view: Batch) -> Tensor:
         """Eq. 7 on an augmented view."""
         log_probabilities = log_softmax(logits)
-        targets = self.targets(self.votes(log_probabilities.detach().exp(), view), view)
-        return neighbor_constrained_loss(log_probabilities, targets, self.voters(view))
+        targets = self.neighbor_targets(
+            self.neighbor_votes(log_probabilities.detach().exp(), view), view
+        )
+        return neighbor_constrained_loss(log_probabilities, targets, self.neighbor_weights(view))
 
-    def votes(self, probabilities: Tensor, view: Batch) -> Tensor:
+    def neighbor_votes(self, probabilities: Tensor, view: Batch) -> Tensor:
         """The mean probabilities of each node's neighbours, among which it counts itself."""
         if not self.neighbors:
             return probabilities
         return (view.graph.mean_matrix @ probabilities).t().contiguous().t()
 
-    def targets(self, votes: Tensor, view: Batch) -> Tensor:
+    def neighbor_targets(self, votes: Tensor, view: Batch) -> Tensor:
         """Eq. 6, after our alignment."""
         return sharpen(self.align(votes, view.train), self.temperature)
 
-    def voters(self, view: Batch) -> SparseMatrix | None:
+    def neighbor_weights(self, view: Batch) -> SparseMatrix | None:
         """How much each neighbour is held to a node's target."""
         if not self.neighbors:
             return None

@@ -3,14 +3,12 @@
 from typing import Any
 
 import torch
-from lightning import Trainer
 from torch import Tensor
 
 from graph_reg.errors import check_range
 from graph_reg.graph import Labels
-from graph_reg.methods.base import NodeClassifier
+from graph_reg.methods.warm_up import WarmUpMethod
 
-FULL_WARMUP_EPOCHS = 100
 # Up to this many labels a class, pseudo-labels are held fully to the labels' class shares.
 FULL_ALIGNMENT_LABELS = 3.5
 
@@ -28,19 +26,13 @@ def automatic_alignment(labels_per_class: float) -> float:
     return min(1.0, (FULL_ALIGNMENT_LABELS / labels_per_class) ** 2)
 
 
-def automatic_warmup(trainer: Trainer) -> int:
-    """100 epochs, or a third of a shorter run than 300."""
-    epochs = trainer.max_epochs or -1
-    return FULL_WARMUP_EPOCHS if epochs < 0 else min(FULL_WARMUP_EPOCHS, epochs // 3)
-
-
-class PseudoLabelMethod(NodeClassifier):
+class PseudoLabelMethod(WarmUpMethod):
     """A method whose targets come from the model, with two guards against their collapse.
 
     Args:
         warmup_epochs: Epochs of plain supervised training that come first, on which validation can
             fall back. By default 100, or a third of a run that is shorter than 300.
-        ramp_epochs: Epochs after those over which the regularizer's weight rises to its full value.
+        ramp_epochs: Epochs after the warm-up over which the regularizer rises to its full weight.
         alignment: How strongly, from 0 to 1, pseudo-labels are held to the class shares of the
             training labels. By default it falls as the labels per class grow.
     """
@@ -52,12 +44,9 @@ class PseudoLabelMethod(NodeClassifier):
         alignment: float | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
-        if warmup_epochs is not None:
-            check_range("warmup_epochs", warmup_epochs, 0)
+        super().__init__(warmup_epochs, **kwargs)
         if alignment is not None:
             check_range("alignment", alignment, 0, 1)
-        self.warmup_epochs = warmup_epochs
         self.ramp_epochs = check_range("ramp_epochs", ramp_epochs, 0)
         self.alignment = alignment
         self._all_train: Labels | None = None
@@ -67,13 +56,11 @@ class PseudoLabelMethod(NodeClassifier):
         if stage == "fit":
             data = self.trainer.datamodule  # type: ignore[attr-defined]
             self._all_train = data.train_labels.to(self.trainer.strategy.root_device)
-        if stage == "fit" and self.warmup_epochs is None:
-            self.warmup_epochs = self.hparams["warmup_epochs"] = automatic_warmup(self.trainer)
 
     @property
     def ramp(self) -> float:
         """The regularizer's share of its full weight in this epoch: 0 during the warm-up."""
-        return self.ramp_after(self.current_epoch - (self.warmup_epochs or 0))
+        return self.ramp_after(self.epochs_since_warmup)
 
     def ramp_after(self, epochs: int) -> float:
         """That share, so many epochs after the one in which the regularizer sets in."""
