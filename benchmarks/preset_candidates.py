@@ -103,6 +103,7 @@ CANDIDATES: dict[str, list[Settings]] = {
         "Supervised",
         authors((400, 400, 150), lr=(0.005, 0.005, 0.01), weight_decay=(5e-4, 5e-4, 1e-3)),
         ours((200, 200, 100)),
+        later(authors(400, lr=0.005, weight_decay=2e-3), "CiteSeer"),
         backbone="GAT",
         backbone_args={"heads": 8, "act": "elu"},
         hidden_channels=64,
@@ -201,7 +202,11 @@ CANDIDATES: dict[str, list[Settings]] = {
         ours(200),
         ours(200, propagation_weight=10.0, steps=2),
         *(
-            later(authors(400, hidden_channels=64, dropout=0.8, propagation_weight=weight), "Cora")
+            later(
+                authors(400, hidden_channels=64, dropout=0.8, propagation_weight=weight),
+                "Cora",
+                "CiteSeer",
+            )
             for weight in (1.0, 10.0)
         ),
         **BY_ACCURACY,
@@ -217,6 +222,7 @@ CANDIDATES: dict[str, list[Settings]] = {
                 authors(400, hidden_channels=64, centres=256, alpha=alpha, **GRADUAL),
                 "Cora",
                 "CiteSeer",
+                "PubMed",
             )
             for alpha in (0.3, 0.5)
         ),
@@ -226,7 +232,7 @@ CANDIDATES: dict[str, list[Settings]] = {
         "GAugM",
         authors(200, **GAUG),
         ours(200),
-        later(ours(dropout=0.8, hidden_channels=64), "Cora"),
+        later(ours(dropout=0.8, hidden_channels=64), "Cora", "CiteSeer"),
         **EDITS,
         **BY_ACCURACY,
     ),
