@@ -12,9 +12,9 @@ from typing import Any
 import yaml
 from preset_candidates import CANDIDATES
 
+from graph_reg.config.settings import nest
 from graph_reg.experiments import Suite, benchmark
 from graph_reg.experiments.benchmarking import DEFAULT_OUTPUT
-from graph_reg.experiments.config import nest
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 SEEDS = {"Cora": 3, "CiteSeer": 3, "PubMed": 2}

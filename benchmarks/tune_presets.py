@@ -15,8 +15,8 @@ from typing import Any
 import joblib
 import yaml
 
+from graph_reg.config.settings import flatten, nest
 from graph_reg.experiments import Suite, benchmark, tune
-from graph_reg.experiments.config import flatten, nest
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 STUDIES = Path("runs/presets")

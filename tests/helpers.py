@@ -14,7 +14,11 @@ from graph_reg.data import NodeDataModule
 from graph_reg.graph import Graph
 
 BARE = {"logger": False, "enable_checkpointing": False}
-_NAMES = [name for name in methods.__all__ if name not in ("NodeClassifier", "PseudoLabelMethod")]
+_NAMES = [
+    name
+    for name in methods.__all__
+    if name not in ("Method", "NodeClassifier", "PseudoLabelMethod")
+]
 METHODS = {name: partial(getattr(methods, name)) for name in _NAMES} | {
     "GAugM": partial(methods.GAugM, edge_epochs=20),
     "GAugO": partial(methods.GAugO, edge_epochs=20),
@@ -110,6 +114,11 @@ class KillAt(Callback):
     def on_train_batch_end(self, trainer, *_):
         if trainer.current_epoch == self.epoch:
             raise Killed
+
+
+class StopAt(KillAt):
+    def on_train_batch_end(self, trainer, *_):
+        trainer.should_stop = trainer.current_epoch == self.epoch
 
 
 def cli(command):

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from graph_reg.calibration import TemperatureScaling, calibration_error, fit_temperature
+from graph_reg.metrics.calibration import TemperatureScaling, calibration_error, fit_temperature
 
 
 def test_the_error_by_hand():

@@ -9,7 +9,7 @@ from helpers import fit, loaded, planted
 from lightning import Trainer
 
 from graph_reg import NASA, GraphRegError, Supervised
-from graph_reg.checkpoint import SafeCheckpointIO
+from graph_reg.storage.checkpoint import SafeCheckpointIO
 
 BEST, LAST = Path("checkpoints/best.ckpt"), Path("checkpoints/last.ckpt")
 STORED = {"logger": False}
@@ -23,7 +23,7 @@ def test_objects_among_the_settings_stay_out_of_the_file():
     fit(Odd, trainer=STORED, schedule=torch.nn.ReLU(), folder=Path("a"), weight=np.float32(2))
     for path in (BEST, LAST):
         checkpoint = torch.load(path, weights_only=True)
-        assert checkpoint["graph_reg"]["format_version"] == 1
+        assert checkpoint["graph_reg"]["format_version"] == 2
         assert checkpoint["datamodule_hyper_parameters"]["split_seed"] == 0
         settings = checkpoint["hyper_parameters"]
         assert (settings["folder"], settings["weight"], "schedule" in settings) == ("a", 2, False)
@@ -65,7 +65,7 @@ def test_a_file_that_would_run_code_is_refused():
 def test_a_later_format_is_refused():
     fit(Supervised, trainer=STORED)
     checkpoint = torch.load(BEST)
-    checkpoint["graph_reg"]["format_version"] = 2
+    checkpoint["graph_reg"]["format_version"] = 99
     torch.save(checkpoint, BEST)
     with pytest.raises(GraphRegError, match="upgrade graph-reg"):
         Supervised.load_from_checkpoint(BEST)

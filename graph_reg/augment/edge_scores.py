@@ -44,15 +44,16 @@ def likely_non_edges(graph: Graph, embeddings: Tensor, draws: int) -> Tensor:
     With non-negative embeddings, a score is a sum of products over the dimensions. So one can draw
     a dimension, and then each node on its own.
     """
-    num_nodes, totals = graph.num_nodes, embeddings.sum(dim=0).double()
-    dimensions = _draw(totals.square(), torch.rand(draws, device=graph.device))
+    embeddings = embeddings.cpu() if embeddings.is_mps else embeddings  # It has no float64.
+    num_nodes, device, totals = graph.num_nodes, embeddings.device, embeddings.sum(dim=0).double()
+    dimensions = _draw(totals.square(), torch.rand(draws, device=device))
     within = (embeddings / totals.clamp_min(1e-30)).T
     # Laid end to end, the dimensions' distributions are one, in which each takes its own stretch.
     stretches = (totals > 0).cumsum(0)
-    places = stretches[dimensions] - torch.rand(2, draws, dtype=torch.float64, device=graph.device)
+    places = stretches[dimensions] - torch.rand(2, draws, dtype=torch.float64, device=device)
     nodes = _draw(within.flatten(), places / stretches[-1].clamp(min=1)) % num_nodes
     keys = sort_values(pack(*nodes.aminmax(dim=0))).unique_consecutive()
-    pairs = torch.stack(unpack(keys)).long()
+    pairs = torch.stack(unpack(keys)).long().to(graph.device)
     return pairs[:, ~graph.links(pairs)]
 
 

@@ -30,7 +30,7 @@ def confidence_pools(classes: Tensor, confidence: Tensor, ratio: float) -> Pools
     order = order_in_groups(classes, confidence)
     ordered_classes = classes.index_select(0, order)
     sizes = torch.bincount(classes)
-    shares = (sizes.double() * ratio + 1e-9).long()
+    shares = sizes.new_tensor([int(size * ratio + 1e-9) for size in sizes.tolist()])
     starts = sizes.cumsum(0) - sizes
     ranks = torch.arange(len(order), device=order.device)
 
@@ -110,4 +110,4 @@ def append_mixed_nodes(graph: Graph, pairs: Tensor, inherited: Tensor) -> Graph:
         # A neighbour of both parents must not weigh 2.
         new, old = unpack(pack(new, old).unique())
     grown = graph.with_edges(torch.cat([old, new]), torch.cat([new, old]), new_nodes=len(pairs))
-    return Graph(grown.pattern, grown.weights, symmetric=graph.symmetric)
+    return grown.marked(symmetric=graph.symmetric)

@@ -36,13 +36,12 @@ def neighbor_replace(
     drawn = random_neighbors(graph.neighbors, sources.index_select(0, swapped), generator)
     if not symmetric:
         sources = sources.index_copy(0, swapped, drawn)
-        return Graph.from_edges(sources, targets, graph.num_nodes, weights)
+        return graph.rewired(sources, targets, weights)
 
     pairs = graph.undirected_pairs
     kept = torch.bincount(pairs[swapped], minlength=len(pairs))[pairs] == 0
-    return Graph.from_edges(
+    return graph.rewired(
         torch.cat([sources[kept], drawn, targets[swapped]]),
         torch.cat([targets[kept], targets[swapped], drawn]),
-        graph.num_nodes,
         None if weights is None else torch.cat([weights[kept], weights[swapped].repeat(2)]),
     )

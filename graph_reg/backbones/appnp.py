@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from graph_reg.backbones.base import Backbone, dropout_or
 from graph_reg.backbones.gcn import GCN
-from graph_reg.errors import check_range
+from graph_reg.core.errors import check_range
 from graph_reg.graph import Features, Graph, SparseMatrix, dropout
 from graph_reg.graph.propagation import page_rank
 
@@ -49,6 +49,11 @@ class APPNP(Backbone):
             logits = (thinned @ logits).lerp(own, self.restart)
         return logits
 
+    def embed(self, features: Features, graph: Graph) -> Tensor:
+        """The perceptron's last hidden layer, spread as its logits are."""
+        own = self.perceptron.embed(features, graph.without_edges)
+        return page_rank(graph.gcn_matrix, own, self.steps, self.restart)
+
     def undecayed_parameters(self) -> list[nn.Parameter]:
         return list(self.perceptron.parameters())[1:]
 
@@ -56,10 +61,10 @@ class APPNP(Backbone):
     def reach(self) -> int:
         return self.steps + 1
 
-    def in_pieces(
+    def in_chunks(
         self, features: Features, graph: Graph, nodes: Tensor, size: int, embed: bool = False
     ) -> Tensor:
-        """Ten hops span most graphs, so only the perceptron runs in pieces."""
+        """Ten hops span most graphs, so only the perceptron runs in chunks."""
         everyone = torch.arange(graph.num_nodes)
-        own = self.perceptron.in_pieces(features, graph.without_edges, everyone, size)
+        own = self.perceptron.in_chunks(features, graph.without_edges, everyone, size, embed)
         return page_rank(graph.gcn_matrix, own, self.steps, self.restart)[nodes]

@@ -2,8 +2,8 @@
 
 from torch import Tensor, nn
 
-from graph_reg.backbones.pieces import through_subgraphs
-from graph_reg.errors import GraphRegError, check_range
+from graph_reg.backbones.chunks import check_local, through_subgraphs
+from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.graph import Features, Graph
 
 
@@ -35,11 +35,11 @@ class Backbone(nn.Module):
     def reach(self) -> int:
         """How many hops away a node can still affect another's output, through its degree too."""
         raise GraphRegError(
-            f"{type(self).__name__} cannot be evaluated in pieces; define its `reach`, or leave "
-            "batch_size unset."
+            "The backbone cannot be evaluated in chunks; define its `reach`, or leave batch_size "
+            "unset."
         )
 
-    def in_pieces(
+    def in_chunks(
         self, features: Features, graph: Graph, nodes: Tensor, size: int, embed: bool = False
     ) -> Tensor:
         """The exact logits or embeddings of `nodes`, computed about `size` nodes at a time.
@@ -47,4 +47,23 @@ class Backbone(nn.Module):
         The arguments and the result are on the host.
         """
         model, device = self.embed if embed else self, next(self.parameters()).device
+        check_local(model, features, graph, device)
         return through_subgraphs(model, self.reach, features, graph, nodes, size, device)
+
+
+class Wrapper(Backbone):
+    """A backbone with a method's own steps around it, for a method that predicts with those too."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.backbone = backbone
+
+    def inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
+        """What the backbone gets in their place."""
+        return features, graph
+
+    def forward(self, features: Features, graph: Graph) -> Tensor:
+        return self.backbone(*self.inputs(features, graph))
+
+    def embed(self, features: Features, graph: Graph) -> Tensor:
+        return self.backbone.embed(*self.inputs(features, graph))

@@ -2,16 +2,21 @@
 
 import copy
 
+import torch
 from torch.nn.parameter import is_lazy
 
 from graph_reg.backbones.base import Backbone
-from graph_reg.backbones.trial import trial_pass
+from graph_reg.backbones.modes import evaluating
+from graph_reg.graph import DenseFeatures, Graph
 
 
 def copy_of(backbone: Backbone, num_features: int) -> Backbone:
     """A copy with the same weights, those of lazy layers included."""
     if any(map(is_lazy, backbone.parameters())):
-        trial_pass(backbone, num_features)
+        device = next(backbone.parameters()).device
+        features = DenseFeatures(torch.ones(2, num_features, device=device))
+        with evaluating(backbone):
+            backbone(features, Graph.edgeless(2, device))
     return copy.deepcopy(backbone)
 
 

@@ -57,16 +57,16 @@ class GCN(Backbone):
     def reach(self) -> int:
         return len(self.layers) + 1
 
-    def in_pieces(
+    def in_chunks(
         self, features: Features, graph: Graph, nodes: Tensor, size: int, embed: bool = False
     ) -> Tensor:
         """Layer by layer, so that nothing is computed twice, however the neighbourhoods overlap."""
         if type(self).forward is not GCN.forward:
-            return super().in_pieces(features, graph, nodes, size, embed)
+            return super().in_chunks(features, graph, nodes, size, embed)
         layers: list[Any] = list(self.layers)[: self._hidden_depth if embed else None]
         needed = [nodes]
         for _ in layers:
-            needed.insert(0, graph.reach(needed[0]))
+            needed.insert(0, graph.with_senders(needed[0]))
         for layer, (inputs, outputs) in zip(layers, pairwise(needed), strict=True):
             # Rows that are never written take no memory.
             projected = torch.empty(graph.num_nodes, len(layer.bias))

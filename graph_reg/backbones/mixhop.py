@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from graph_reg.backbones.base import Backbone, dropout_or
-from graph_reg.errors import GraphRegError, check_range
+from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.graph import DenseFeatures, Features, Graph
 from graph_reg.graph.propagation import power
 
@@ -44,11 +44,20 @@ class MixHop(Backbone):
         self.input_dropout = dropout_or(dropout, "input_dropout", input_dropout)
 
     def forward(self, features: Features, graph: Graph) -> Tensor:
-        blocks = self._hops(self.dropped(features, self.input_dropout) @ self.weights[0], graph)
-        for depth, (norm, shift) in enumerate(zip(self.norms, self.shifts, strict=True), start=1):
-            hidden = DenseFeatures((norm(torch.cat(blocks, dim=1)) + shift).relu_())
-            blocks = self._hops(self.dropped(hidden, self.dropout) @ self.weights[depth], graph)
+        blocks = self._hops(self._last_inputs(features, graph) @ self.weights[-1], graph)
         return (torch.stack(blocks) * self.mixing.softmax(dim=0)[:, None, None]).sum(dim=0)
+
+    def embed(self, features: Features, graph: Graph) -> Tensor:
+        if not self.norms:
+            return self(features, graph)
+        return self._last_inputs(features, graph).to_dense()
+
+    def _last_inputs(self, features: Features, graph: Graph) -> Features:
+        features = self.dropped(features, self.input_dropout)
+        for weight, norm, shift in zip(self.weights, self.norms, self.shifts, strict=False):
+            hidden = norm(torch.cat(self._hops(features @ weight, graph), dim=1)) + shift
+            features = self.dropped(DenseFeatures(hidden.relu_()), self.dropout)
+        return features
 
     def _hops(self, projected: Tensor, graph: Graph) -> list[Tensor]:
         blocks = zip(projected.chunk(len(self.powers), dim=1), self.powers, strict=True)

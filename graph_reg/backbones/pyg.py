@@ -1,15 +1,22 @@
 """Any PyG model as a backbone."""
 
 import inspect
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 
+import torch
 from torch import Tensor, nn
 from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
-from torch_geometric.nn import GAT, MLP, MessagePassing
+from torch_geometric.nn import GAT, MLP, Linear, MessagePassing
 
 from graph_reg.backbones.base import Backbone
 from graph_reg.backbones.deferred import DeferredTensor
 from graph_reg.backbones.sage import GraphSAGE
+from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import Features, Graph
+
+# What a model raises when it is not made for such a call.
+_MISFITS = (AssertionError, AttributeError, IndexError, RuntimeError, TypeError, ValueError)
 
 
 class PyGBackbone(Backbone):
@@ -34,35 +41,94 @@ class PyGBackbone(Backbone):
         self._takes_weights = "edge_weight" in parameters and getattr(
             model, "supports_edge_weight", True
         )
+        # A layer such as GATConv names edge_attr, but can use it only if it was given an edge_dim.
+        widths = [layer.edge_dim for layer in model.modules() if hasattr(layer, "edge_dim")]
+        self._takes_attributes = (
+            "edge_attr" in parameters
+            and getattr(model, "supports_edge_attr", True)
+            and (not widths or any(widths))
+        )
         for layer in model.modules():
             # A cached layer would ignore every graph after its first.
             if getattr(layer, "cached", False):
                 layer.cached = False  # type: ignore[assignment]
+        self._hops: int | None = None
 
     @property
     def stays_sparse(self) -> bool:
         """Whether the model is known to begin with a linear map of the features."""
         return type(self.model) in (MLP, GAT, GraphSAGE)
 
-    @property
-    def reach(self) -> int:
-        layers = [layer for layer in self.model.modules() if isinstance(layer, MessagePassing)]
-        # APPNP, SGConv and their kin take K steps in one layer.
-        steps = [max(getattr(layer, "powers", [getattr(layer, "K", 1)])) for layer in layers]
-        return sum(steps) + 1
-
     def forward(self, features: Features, graph: Graph) -> Tensor:
         features = self.dropped(features, self.input_dropout)
-        x = DeferredTensor.of(features, graph.device) if self.stays_sparse else features.to_dense()
+        exporting = torch.compiler.is_exporting()
+        deferred = self.stays_sparse and not exporting
+        x = DeferredTensor.of(features, graph.device) if deferred else features.to_dense()
+        uncounted = self._hops is None and not self.training and not exporting
+        try:
+            with self._counting_hops() if uncounted else nullcontext():
+                return self._call(x, graph)
+        except _MISFITS as error:
+            if isinstance(error, GraphRegError | torch.OutOfMemoryError):
+                raise
+            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+            raise GraphRegError(
+                f"{type(self.model).__name__} fails as a backbone on {graph.num_nodes} nodes "
+                f"({cause}); give one that maps (x, edge_index) of any graph to logits."
+            ) from error
+
+    def _call(self, x: Tensor, graph: Graph) -> Tensor:
         if not self._takes_edges:
             return self.model(x)
-        weights = graph.edge_weight
-        if weights is None:
-            return self.model(x, graph.edge_index)
-        if self._takes_weights:
-            return self.model(x, graph.edge_index, edge_weight=weights)
-        set_masks(self.model, weights, graph.edge_index, apply_sigmoid=False)
+        weights, named = graph.edge_weight, {}
+        if self._takes_attributes and graph.edge_features is not None:
+            named["edge_attr"] = graph.edge_attr
+        if weights is not None and self._takes_weights:
+            named["edge_weight"] = weights
+        elif weights is not None:
+            set_masks(self.model, weights, graph.edge_index, apply_sigmoid=False)
         try:
-            return self.model(x, graph.edge_index)
+            return self.model(x, graph.edge_index, **named)
         finally:
-            clear_masks(self.model)
+            if weights is not None:
+                clear_masks(self.model)
+
+    def embed(self, features: Features, graph: Graph) -> Tensor:
+        """What enters the last layer that has weights; the logits, if that is the only one."""
+        inputs: list[Tensor] = []
+        with ExitStack() as hooks:
+            for layer in _weighted_layers(self.model):
+                hook = layer.register_forward_pre_hook(lambda _, args: inputs.extend(args[:1]))
+                hooks.enter_context(hook)
+            logits = self(features, graph)
+        hidden = inputs[-1] if len(inputs) > 1 else None
+        is_hidden = type(hidden) is Tensor and hidden.dim() == 2 and len(hidden) == len(logits)
+        return inputs[-1] if is_hidden else logits
+
+    @property
+    def reach(self) -> int:
+        """The model's own `reach` if it states one, or else as counted in an evaluation pass."""
+        if hasattr(self.model, "reach") or not self._takes_edges:
+            return getattr(self.model, "reach", 0)
+        return self._hops + 1 if self._hops else super().reach
+
+    @contextmanager
+    def _counting_hops(self) -> Iterator[None]:
+        """Count a pass's rounds of messages. A layer may take many, and call them by any name."""
+        rounds: list[None] = []
+        with ExitStack() as hooks:
+            for layer in self.model.modules():
+                if isinstance(layer, MessagePassing):
+                    hook = layer.register_propagate_forward_pre_hook(lambda *_: rounds.append(None))
+                    hooks.enter_context(hook)
+            yield
+        self._hops = len(rounds)
+
+
+def _weighted_layers(module: nn.Module) -> Iterator[nn.Module]:
+    """The outermost linear and message-passing layers that have weights."""
+    if not isinstance(module, MessagePassing | Linear | nn.Linear):
+        for child in module.children():
+            yield from _weighted_layers(child)
+    elif list(module.parameters()):
+        yield module

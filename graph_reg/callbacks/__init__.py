@@ -2,6 +2,7 @@
 
 from graph_reg.callbacks.best_epoch import BestEpoch
 from graph_reg.callbacks.checkpoints import RunCheckpoints
+from graph_reg.callbacks.folder import run_folder
 from graph_reg.callbacks.gap import GeneralizationGap
 from graph_reg.callbacks.history import History
 from graph_reg.callbacks.pictures import (
@@ -31,4 +32,5 @@ __all__ = [
     "RunCheckpoints",
     "RunResult",
     "prediction_table",
+    "run_folder",
 ]

@@ -2,16 +2,21 @@
 
 from typing import Any
 
-from lightning import Callback, Trainer
+import torch
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import StochasticWeightAveraging
 from torch import Tensor
 
-from graph_reg.calibration import TemperatureScaling
+from graph_reg.backbones.modes import evaluating
+from graph_reg.callbacks.lookup import callbacks_of, data_of, method_of
+from graph_reg.metrics.calibration import TemperatureScaling
 
 
 class BestEpoch(Callback):
     """Keeps the weights of the best epoch, and gives them back to the module when `fit` ends.
 
     The module's `monitor` decides; ties go to the lower validation loss, then the earlier epoch.
+    If `StochasticWeightAveraging` has run to its end, its average is kept instead.
     """
 
     def __init__(self) -> None:
@@ -23,7 +28,7 @@ class BestEpoch(Callback):
     def on_validation_batch_end(
         self,
         trainer: Trainer,
-        module: Any,
+        module: LightningModule,
         outputs: Any,
         batch: Any,
         batch_idx: int,
@@ -31,16 +36,31 @@ class BestEpoch(Callback):
     ) -> None:
         if trainer.state.fn != "fit" or trainer.sanity_checking:
             return
-        scores = {name: float(value) for name, value in outputs.items()}
-        if self.epoch is None or _rank(scores, module.monitor) > _rank(self.scores, module.monitor):
+        method, scores = method_of(trainer), _floats(outputs)
+        if self.epoch is None or _rank(scores, method.monitor) > _rank(self.scores, method.monitor):
             self.epoch, self.scores = trainer.current_epoch, scores
-            self.calibration = module.calibration
-            self.weights = {name: value.clone() for name, value in module.state_dict().items()}
+            self.weights, self.calibration = _weights(module), method.calibration
 
-    def on_fit_end(self, trainer: Trainer, module: Any) -> None:
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        for averaging in callbacks_of(trainer, StochasticWeightAveraging):
+            has_ended = trainer.current_epoch > averaging.swa_end or trainer.max_epochs == -1
+            if has_ended and self.epoch is not None:
+                self.epoch, self.weights = trainer.current_epoch - 1, _weights(module)
+                self.scores, self.calibration = _validate(trainer)
+
+    def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
         if self.epoch is not None:
             module.load_state_dict(self.weights)
-            module.calibration = self.calibration
+            method_of(trainer).calibration = self.calibration
+
+    def scores_now(self, trainer: Trainer) -> dict[str, float]:
+        """What the best weights score on the Trainer's present data."""
+        module = trainer.lightning_module
+        present = _weights(module)
+        module.load_state_dict(self.weights)
+        scores = _validate(trainer)[0]
+        module.load_state_dict(present)
+        return scores
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -50,11 +70,33 @@ class BestEpoch(Callback):
             "calibration": self.calibration.values,
         }
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.epoch, self.scores = state_dict["epoch"], state_dict["scores"]
-        self.weights = state_dict["weights"]
-        self.calibration = TemperatureScaling.from_values(state_dict["calibration"])
+    def on_load_checkpoint(
+        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        # Not in load_state_dict, or testing some earlier epoch would rewrite the run's best.
+        state = checkpoint["callbacks"].get(self.state_key)
+        if state and trainer.state.fn == "fit":
+            self.epoch, self.scores, self.weights = (
+                state[name] for name in ("epoch", "scores", "weights")
+            )
+            self.calibration = TemperatureScaling.from_values(state["calibration"])
 
 
 def _rank(scores: dict[str, float], monitor: str) -> tuple[float, float]:
     return 0.0 if monitor == "val/loss" else scores[monitor], -scores["val/loss"]
+
+
+def _floats(scores: dict[str, Tensor]) -> dict[str, float]:
+    return {name: float(value) for name, value in scores.items()}
+
+
+def _weights(module: LightningModule) -> dict[str, Tensor]:
+    return {name: value.clone() for name, value in module.state_dict().items()}
+
+
+def _validate(trainer: Trainer) -> tuple[dict[str, float], TemperatureScaling]:
+    method = method_of(trainer)
+    batch = data_of(trainer).evaluation_batch("val").to(method.device)
+    with torch.no_grad(), evaluating(method):
+        scores, calibration = method.validation_scores(batch)
+    return _floats(scores), calibration

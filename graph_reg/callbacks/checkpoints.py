@@ -5,58 +5,84 @@ import time
 from pathlib import Path
 from typing import Any
 
-from lightning import Trainer
-from lightning.pytorch.callbacks import Checkpoint
+import lightning
+import torch
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint
 
 from graph_reg.callbacks.best_epoch import BestEpoch
-from graph_reg.callbacks.lookup import callback_of, run_folder
-from graph_reg.checkpoint import header
+from graph_reg.callbacks.folder import run_folder
+from graph_reg.callbacks.lookup import callback_of, callbacks_of, method_of
+from graph_reg.storage.checkpoint import header
 
 
-class RunCheckpoints(Checkpoint):
+class RunCheckpoints(ModelCheckpoint):
     """Writes `checkpoints/last.ckpt`, which resumes the run, and the best epoch's `best.ckpt`.
 
     Args:
         every_seconds: The least time between writes. The first and last epochs are always written.
     """
 
+    # Lightning finds "best" and "last" only through a ModelCheckpoint, whose own saving is unused.
+    setup = Callback.setup
+    on_train_batch_end = Callback.on_train_batch_end
+    on_validation_end = Callback.on_validation_end
+    state_dict = Callback.state_dict
+
     def __init__(self, every_seconds: float = 2.0) -> None:
+        super().__init__(save_top_k=0)
         self.every_seconds = every_seconds
-        self.best_model_path = ""
-        self.last_model_path = ""
         self._written_at = -math.inf
-        self._written_best: int | None = None
+        self._written_best: object = None
 
-    def on_fit_start(self, trainer: Trainer, module: Any) -> None:
-        self._folder = Path(trainer.strategy.broadcast(str(run_folder(trainer))), "checkpoints")
+    def on_fit_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self.dirpath = str(run_folder(trainer) / "checkpoints")
+        self.monitor = method_of(trainer).monitor
+        self.mode = "min" if self.monitor == "val/loss" else "max"
 
-    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
-        if time.monotonic() - self._written_at >= self.every_seconds:
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        # The ranks' clocks may disagree, and each must take part in a write.
+        if trainer.strategy.broadcast(time.monotonic() - self._written_at >= self.every_seconds):
             self._write(trainer)
 
-    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         self._write(trainer)
 
-    def on_fit_end(self, trainer: Trainer, module: Any) -> None:
+    def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
         # A run that was resumed after its last epoch has trained nothing, yet needs its best.ckpt.
         self._write_best(trainer)
         trainer.strategy.barrier()
 
     def _write(self, trainer: Trainer) -> None:
-        # Not through trainer.save_checkpoint, which waits for ranks whose clocks may disagree.
         self._write_best(trainer)
-        self.last_model_path = str(self._folder / "last.ckpt")
-        checkpoint = trainer._checkpoint_connector.dump_checkpoint(weights_only=False)
-        trainer.strategy.save_checkpoint(checkpoint, self.last_model_path)
+        if not trainer.fast_dev_run:  # type: ignore[attr-defined]
+            self.last_model_path = self._path(trainer, "last")
+            trainer.save_checkpoint(self.last_model_path, weights_only=False)
         self._written_at = time.monotonic()
 
     def _write_best(self, trainer: Trainer) -> None:
         best = callback_of(trainer, BestEpoch)
-        if best.epoch == self._written_best:
+        if best.epoch is None or best.weights is self._written_best or trainer.fast_dev_run:  # type: ignore[attr-defined]
             return
-        checkpoint = trainer._checkpoint_connector.dump_checkpoint(weights_only=True)
-        checkpoint.update(state_dict=best.weights, epoch=best.epoch)
+        checkpoint: dict[str, Any] = {
+            "epoch": best.epoch,
+            "global_step": trainer.global_step,
+            "pytorch-lightning_version": lightning.__version__,
+            "state_dict": best.weights,
+        }
+        trainer.lightning_module.on_save_checkpoint(checkpoint)
         header(checkpoint)["calibration"] = best.calibration.values
-        self.best_model_path = str(self._folder / "best.ckpt")
+        self.best_model_path = self._path(trainer, "best")
+        self.best_model_score = torch.tensor(best.scores[method_of(trainer).monitor])
         trainer.strategy.save_checkpoint(checkpoint, self.best_model_path)
-        self._written_best = best.epoch
+        self._written_best = best.weights
+
+    def _path(self, trainer: Trainer, name: str) -> str:
+        """Under another name if a callback of the user's writes that very file."""
+        folder = run_folder(trainer) / "checkpoints"
+        is_taken = any(
+            Path(other.dirpath or "").resolve() == folder.resolve()
+            and (other.filename == name or (name == "last" and other.save_last))
+            for other in callbacks_of(trainer, ModelCheckpoint)
+        )
+        return str(folder / (f"{name}-run.ckpt" if is_taken else f"{name}.ckpt"))

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
+
+from graph_reg.callbacks.lookup import method_of
 
 
 class GeneralizationGap(Callback):
@@ -15,13 +17,13 @@ class GeneralizationGap(Callback):
     def on_validation_batch_end(
         self,
         trainer: Trainer,
-        module: Any,
+        module: LightningModule,
         outputs: Any,
         batch: Any,
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
-        module.record(
+        method_of(trainer).record(
             {
                 "gap/loss": outputs["val/loss"] - outputs["train/loss"],
                 "gap/acc": outputs["train/acc"] - outputs["val/acc"],

@@ -6,10 +6,11 @@ from collections import defaultdict
 from typing import Any
 
 import torch
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 
+from graph_reg.callbacks.lookup import method_of
 from graph_reg.callbacks.tensorboard import log_scalars
-from graph_reg.errors import NonFiniteLoss
+from graph_reg.core.errors import NonFiniteLoss
 
 
 class History(Callback):
@@ -32,12 +33,11 @@ class History(Callback):
         """A value by epoch."""
         return {epoch: values[name] for epoch, values in self.epochs.items() if name in values}
 
-    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         epoch = trainer.current_epoch
-        values = {
-            name: sum(map(float, steps)) / len(steps) for name, steps in module.recorded.items()
-        }
-        module.recorded.clear()
+        recorded = method_of(trainer).recorded
+        values = {name: sum(map(float, steps)) / len(steps) for name, steps in recorded.items()}
+        recorded.clear()
         for name, value in values.items():
             if "loss" in name and not math.isfinite(value):
                 raise NonFiniteLoss(
@@ -49,10 +49,12 @@ class History(Callback):
         if time.monotonic() - self._logged_at >= self.every_seconds:
             self._log(trainer)
 
-    def on_fit_end(self, trainer: Trainer, module: Any) -> None:
+    def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
         self._log(trainer)
 
-    def on_exception(self, trainer: Trainer, module: Any, exception: BaseException) -> None:
+    def on_exception(
+        self, trainer: Trainer, module: LightningModule, exception: BaseException
+    ) -> None:
         self._log(trainer)
 
     def _log(self, trainer: Trainer) -> None:
@@ -69,9 +71,16 @@ class History(Callback):
             for name in sorted(names)
         }
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+    def on_load_checkpoint(
+        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        if trainer.state.fn == "fit":
+            self.read(checkpoint)
+
+    def read(self, checkpoint: dict[str, Any]) -> None:
+        """Take over the history that a checkpoint holds."""
         epochs: defaultdict[int, dict[str, float]] = defaultdict(dict)
-        for name, curve in state_dict.items():
+        for name, curve in checkpoint["callbacks"].get(self.state_key, {}).items():
             for epoch, value in curve.tolist():
                 epochs[int(epoch)][name] = value
         self.epochs = dict(sorted(epochs.items()))

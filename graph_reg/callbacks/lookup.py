@@ -1,38 +1,29 @@
-"""How callbacks find one another, and the run's folder."""
+"""How callbacks find the method, the data and one another."""
 
-from contextlib import suppress
-from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from lightning import Callback, Trainer
-from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
+
+from graph_reg.data import NodeDataModule
+
+if TYPE_CHECKING:
+    from graph_reg.harness.method import Method
 
 C = TypeVar("C", bound=Callback)
 
 
+def method_of(trainer: Trainer) -> "Method":
+    return cast("Method", trainer.lightning_module)
+
+
+def data_of(trainer: Trainer) -> NodeDataModule:
+    return trainer.datamodule  # type: ignore[attr-defined]
+
+
+def callbacks_of(trainer: Trainer, kind: type[C]) -> list[C]:
+    return [each for each in trainer.callbacks if isinstance(each, kind)]  # type: ignore[attr-defined]
+
+
 def callback_of(trainer: Trainer, kind: type[C]) -> C:
     """The trainer's callback of a kind that every run has."""
-    return next(callback for callback in trainer.callbacks if isinstance(callback, kind))  # type: ignore[attr-defined]
-
-
-def run_folder(trainer: Trainer) -> Path:
-    """The folder of the run's log, checkpoints and results, as the first rank sees it.
-
-    `trainer.log_dir` is the same, but would wait for all ranks to ask.
-    """
-    logger = trainer.logger
-    if isinstance(logger, TensorBoardLogger | CSVLogger):
-        return Path(logger.log_dir)
-    return Path((logger and logger.save_dir) or trainer.default_root_dir)
-
-
-def claim_version(parent: Path) -> Path:
-    """A new folder `parent/version_<n>`. Creating it claims it, so no two runs share one."""
-    parent.mkdir(parents=True, exist_ok=True)
-    numbers = [path.name.removeprefix("version_") for path in parent.glob("version_*")]
-    number = max((int(text) for text in numbers if text.isdecimal()), default=-1)
-    while True:
-        number += 1
-        with suppress(FileExistsError):
-            (parent / f"version_{number}").mkdir()
-            return parent / f"version_{number}"
+    return callbacks_of(trainer, kind)[0]

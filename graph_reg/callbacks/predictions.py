@@ -1,21 +1,24 @@
 """Writing predictions to a table."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from graph_reg.atomic import write_atomically
-from graph_reg.errors import GraphRegError
-from graph_reg.spreadsheet import to_csv
+from graph_reg.callbacks.lookup import data_of, method_of
+from graph_reg.core.errors import GraphRegError
+from graph_reg.data import NodeDataModule
+from graph_reg.graph import EvaluationBatch
+from graph_reg.storage.atomic import local_path, write_atomically
+from graph_reg.storage.spreadsheet import to_csv
 
 
-def prediction_table(data: Any, probabilities: Tensor) -> pd.DataFrame:
+def prediction_table(data: NodeDataModule, probabilities: Tensor | list[Tensor]) -> pd.DataFrame:
     """A row for each node of a data module, given what `trainer.predict` returned for it."""
-    values = probabilities.cpu().numpy()
+    probabilities = probabilities[0] if isinstance(probabilities, list) else probabilities
+    values = data.class_columns(probabilities).cpu().numpy()
     members = [member.numpy() for member in data.split_members()]
     return pd.DataFrame(
         {
@@ -39,28 +42,28 @@ class PredictionWriter(Callback):
     """
 
     def __init__(self, path: str | Path, embeddings: bool = False) -> None:
-        self.path = Path(path).expanduser()
+        self.path = local_path(path, "The output")
         self.embeddings = embeddings
         if self.path.suffix.lower() not in (".csv", ".parquet"):
             raise GraphRegError(f"Cannot write {self.path}; name a .csv or a .parquet file.")
 
-    def on_predict_start(self, trainer: Trainer, module: Any) -> None:
-        inputs = trainer.datamodule.input_files  # type: ignore[attr-defined]
+    def on_predict_start(self, trainer: Trainer, module: LightningModule) -> None:
+        inputs = data_of(trainer).input_files
         if self.path.exists() and any(p.exists() and p.samefile(self.path) for p in inputs):
             raise GraphRegError(f"{self.path} is one of the input files; name another output.")
 
     def on_predict_batch_end(
         self,
         trainer: Trainer,
-        module: Any,
+        module: LightningModule,
         outputs: Tensor,
-        batch: Any,
+        batch: EvaluationBatch,
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
-        table = prediction_table(trainer.datamodule, outputs)  # type: ignore[attr-defined]
+        table = prediction_table(data_of(trainer), outputs)
         if self.embeddings:
-            vectors = module.evaluate(batch, embed=True).cpu().numpy()
+            vectors = method_of(trainer).evaluate(batch, embed=True).cpu().numpy()
             table = table.join(pd.DataFrame(vectors).add_prefix("embedding_"))
         is_csv = self.path.suffix.lower() == ".csv"
         if trainer.is_global_zero:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lightning import Trainer
+from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from tqdm.auto import tqdm
 
@@ -27,7 +27,7 @@ class EpochProgress(ProgressBar):
     def print(self, *args: Any, **kwargs: Any) -> None:
         tqdm.write(kwargs.get("sep", " ").join(map(str, args)))
 
-    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self._bar = tqdm(
             desc=type(module).__name__,
             total=None if trainer.max_epochs == -1 else trainer.max_epochs,
@@ -37,7 +37,7 @@ class EpochProgress(ProgressBar):
             disable=not self._enabled,
         )
 
-    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         assert self._bar is not None
         best = callback_of(trainer, BestEpoch)
         if best.epoch is not None:
@@ -45,10 +45,12 @@ class EpochProgress(ProgressBar):
             self._bar.set_postfix_str(text, refresh=False)
         self._bar.update()
 
-    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         self._close()
 
-    def on_exception(self, trainer: Trainer, module: Any, exception: BaseException) -> None:
+    def on_exception(
+        self, trainer: Trainer, module: LightningModule, exception: BaseException
+    ) -> None:
         self._close()
 
     def _close(self) -> None:

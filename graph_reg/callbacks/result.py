@@ -7,13 +7,16 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 
-from graph_reg.atomic import write_atomically
 from graph_reg.callbacks.best_epoch import BestEpoch
-from graph_reg.callbacks.lookup import callback_of, run_folder
+from graph_reg.callbacks.folder import keeps_files, run_folder
+from graph_reg.callbacks.lookup import callback_of, data_of, method_of
+from graph_reg.callbacks.resumption import Resumption
 from graph_reg.callbacks.tensorboard import log_scalars, log_settings
-from graph_reg.checkpoint import plain_settings
+from graph_reg.data import NodeDataModule
+from graph_reg.storage.atomic import write_atomically
+from graph_reg.storage.plain import plain_settings
 
 FORMAT_VERSION = 1
 _PACKAGES = ("graph-reg", "torch", "lightning", "torch-geometric")
@@ -29,50 +32,57 @@ class RunResult(Callback):
 
     def __init__(self) -> None:
         self.result: dict[str, Any] = {}
+        self._data: NodeDataModule | None = None
         self._earlier_seconds = 0.0
         self._started_at: float | None = None
 
-    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self._started_at = time.perf_counter()
-
-    def on_fit_start(self, trainer: Trainer, module: Any) -> None:
-        data = trainer.datamodule  # type: ignore[attr-defined]
-        settings = {"method": type(module).__name__, **plain_settings(module.hparams)}
-        settings |= {f"data.{name}": value for name, value in plain_settings(data.hparams).items()}
+        settings = {"method": type(module).__name__, **method_of(trainer).settings}
+        settings |= {f"data.{name}": value for name, value in data_of(trainer).settings.items()}
         settings = {name: value for name, value in settings.items() if value is not None}
         for logger in trainer.loggers if trainer.is_global_zero else ():
             log_settings(logger, settings, (f"result/{name}" for name in _HEADLINE))
 
-    def on_fit_end(self, trainer: Trainer, module: Any) -> None:
-        best = callback_of(trainer, BestEpoch)
+    def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
+        method, best = method_of(trainer), callback_of(trainer, BestEpoch)
         self._earlier_seconds, self._started_at = self._seconds(), None
+        self._data = data_of(trainer)
         self.result = {
             "format_version": FORMAT_VERSION,
-            "method": type(module).__name__,
-            "model": plain_settings(module.hparams),
-            "data": plain_settings(trainer.datamodule.hparams),  # type: ignore[attr-defined]
+            "method": type(method).__name__,
+            "model": method.settings,
+            **plain_settings(method.optimization),
+            "data": self._data.settings,
             "versions": {"python": platform.python_version(), **_versions()},
         }
+        if resumed := callback_of(trainer, Resumption).record:
+            self.result["resumed"] = resumed
+        kept = trainer.current_epoch - 1 if best.epoch is None else best.epoch
         self._add(
             trainer,
             {
                 "epochs": trainer.current_epoch,
                 "fit_seconds": self._earlier_seconds,
                 "best_epoch": best.epoch,
+                "in_warmup": kept < method.regularized_from,
                 **best.scores,
                 **best.calibration.values,
             },
         )
 
-    def on_test_end(self, trainer: Trainer, module: Any) -> None:
-        if self.result and self._holds_best_weights(trainer, module):
+    def on_test_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if self._data is not None and self._is_tested(trainer, self._data):
             scores = trainer.callback_metrics.items()
             self._add(trainer, {name: float(v) for name, v in scores if name.startswith("test/")})
 
     @staticmethod
-    def _holds_best_weights(trainer: Trainer, module: Any) -> bool:
-        own, best = module.state_dict(), callback_of(trainer, BestEpoch).weights
-        return all(own[name].cpu().equal(weight.cpu()) for name, weight in best.items())
+    def _is_tested(trainer: Trainer, data: NodeDataModule) -> bool:
+        """Whether a test is of the result's own weights, on its own data."""
+        own, best = trainer.lightning_module.state_dict(), callback_of(trainer, BestEpoch).weights
+        return all(
+            name in own and own[name].cpu().equal(weight.cpu()) for name, weight in best.items()
+        ) and (data is data_of(trainer) or data.digest() == data_of(trainer).digest())
 
     def _add(self, trainer: Trainer, values: dict[str, Any]) -> None:
         # Seven digits are all that float32 scores hold; 0.815 should not read 0.8149999976.
@@ -86,7 +96,7 @@ class RunResult(Callback):
         headline = {f"result/{n}": values[n] for n in _HEADLINE if values.get(n) is not None}
         for logger in trainer.loggers:
             log_scalars(logger, {self.result["epochs"]: headline})
-        if (trainer.loggers or trainer.checkpoint_callbacks) and not trainer.fast_dev_run:  # type: ignore[attr-defined]
+        if keeps_files(trainer):
             text = json.dumps(self.result, indent=2)
             write_atomically(run_folder(trainer) / "result.json", text + "\n")
 

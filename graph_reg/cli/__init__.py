@@ -2,12 +2,17 @@
 
 import argparse
 import gc
+import io
+import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
-from graph_reg.errors import GraphRegError
+from graph_reg.core.errors import GraphRegError
 
 # Each command's module and purpose. Modules load on demand, so that --help answers at once.
 COMMANDS = {
@@ -25,6 +30,9 @@ COMMANDS = {
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command line; by default the process's own."""
     args = list(sys.argv[1:] if args is None else args)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # The locale may lack a user's letters, or α.
+            stream.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="graph-reg",
         description="Regularize graph neural networks for node classification with few labels.",
@@ -38,15 +46,28 @@ def main(args: Sequence[str] | None = None) -> None:
     # A console script, unlike `python train.py`, would not find the user's own modules.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+    try:
+        module = _load(f"graph_reg.cli.{COMMANDS[command][0]}")
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            module.run(args)
+    except (GraphRegError, OSError) as error:
+        sys.exit(f"graph-reg: error: {' '.join(str(error).split())}")
+    except (KeyboardInterrupt, SystemExit) as stop:
+        # Lightning turns Ctrl-C into an exit with 1.
+        if isinstance(stop, KeyboardInterrupt) or isinstance(stop.__context__, KeyboardInterrupt):
+            sys.exit(128 + signal.SIGINT)
+        raise
+
+
+def _load(name: str) -> ModuleType:
     gc.disable()  # Collecting while torch's million objects are created costs seconds.
     try:
-        module = import_module(f"graph_reg.cli.{COMMANDS[command][0]}")
+        return import_module(name)
     finally:
         gc.freeze()
         gc.enable()
-    try:
-        module.run(args)
-    except (GraphRegError, OSError) as error:
-        sys.exit(f"graph-reg: error: {' '.join(str(error).split())}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+
+
+def _show_warning(message: Warning | str, *place: Any, **more: Any) -> None:
+    print(f"graph-reg: warning: {message}", file=sys.stderr)

@@ -1,52 +1,85 @@
-"""Turning defaults, presets and a checkpoint's settings into ordinary arguments."""
+"""Turning defaults, config files and a checkpoint's settings into ordinary arguments."""
 
 import argparse
-import json
+import sys
 from typing import Any
 
-from graph_reg import checkpoint as checkpoint_format
+import yaml
+
+from graph_reg.config.parser import accepted_settings
+from graph_reg.config.settings import SECTIONS, Settings, flatten, is_file_name, read_mapping
+from graph_reg.core.errors import GraphRegError
+from graph_reg.core.import_paths import find_class, public_path
 from graph_reg.data import NodeDataModule
-from graph_reg.errors import GraphRegError
-from graph_reg.methods import NodeClassifier
-from graph_reg.naming import find_class
-from graph_reg.presets import find_config
-from graph_reg.settings import accepted_settings
+from graph_reg.experiments.run import data_class, model_class
+from graph_reg.methods import Method
+from graph_reg.storage.checkpoint import SafeCheckpointIO, header
 
 _CONFIG_FLAGS = ("--config", "-c")
 
 
-def with_presets(args: list[str]) -> list[str]:
-    """Replace each `--config` name by its file."""
-    resolved = []
-    for previous, argument in zip(["", *args], args, strict=False):
-        flag, equals, value = argument.partition("=")
-        if previous in _CONFIG_FLAGS:
-            argument = str(find_config(argument))
-        elif flag in _CONFIG_FLAGS and equals:
-            argument = f"--config={find_config(value)}"
-        resolved.append(argument)
-    return resolved
+def expanded(args: list[str]) -> list[str]:
+    """The command line for LightningCLI: default classes, a checkpoint's settings, then the rest.
 
-
-def with_default_classes(args: list[str]) -> list[str]:
-    """Name the default classes first. As the parser's defaults, they would pass their own default
-    settings on to whatever class replaced them.
+    Files are read here, by the reader that all commands share, and passed on as text.
     """
-    has_tables = any(argument.startswith("--data.nodes") for argument in args)
-    data = "TableDataModule" if has_tables else "GraphDataModule"
-    return [args[0], "--model=graph_reg.NASA", f"--data=graph_reg.{data}", *args[1:]]
+    command, rest, named = args[0], [], {argument[2:].partition("=")[0]: None for argument in args}
+    given = iter(args[1:])
+    for argument in given:
+        flag, equals, value = argument.partition("=")
+        if flag not in _CONFIG_FLAGS and flag.removeprefix("--") not in SECTIONS:
+            rest.append(argument)
+            continue
+        value = value if equals else next(given, "")
+        if flag in _CONFIG_FLAGS or is_file_name(value):
+            config = read_mapping(value)
+            config = config if flag in _CONFIG_FLAGS else {flag[2:]: config}
+            named |= dict.fromkeys(flatten({"data": config.get("data")}))
+            rest.append(_as_argument(config))
+        else:
+            rest.append(f"{flag}={value}")
+    # As the parser's defaults, these would pass their settings on to any class that replaced them.
+    usual = {key: None for key in named if key not in SECTIONS}
+    classes = [
+        f"--model={public_path(model_class(usual))}",
+        f"--data={public_path(data_class(usual))}",
+    ]
+    return [command, *classes, *_with_checkpoint_settings(command, rest)]
 
 
-def with_checkpoint_settings(args: list[str]) -> list[str]:
+def check_optimizer_flags(args: list[str], settings: Settings) -> None:
+    """An optimizer replaces a config's `lr` and `weight_decay`, but not ones typed beside it."""
+    flags = {argument.partition("=")[0].replace(".init_args.", ".") for argument in args}
+    for name in ("lr", "weight_decay") if "optimizer" in settings else ():
+        if f"--model.{name}" in flags:
+            raise GraphRegError(f"The optimizer replaces model.{name}; set --optimizer.{name}.")
+
+
+def _as_argument(config: dict[str, Any]) -> str:
+    text = yaml.dump(
+        config, Dumper=_QuotingDumper, default_flow_style=True, width=sys.maxsize, sort_keys=False
+    )
+    return f"--config={text.strip()}"
+
+
+class _QuotingDumper(yaml.SafeDumper):
+    """Text stays text, and ASCII, when it is read again."""
+
+
+_QuotingDumper.add_representer(
+    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"')
+)
+
+
+def _with_checkpoint_settings(command: str, args: list[str]) -> list[str]:
     """Put the settings of `--ckpt_path`'s run first, so that other arguments override them."""
     scout = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     scout.add_argument("--ckpt_path")
     path = scout.parse_known_args(args)[0].ckpt_path
     if path in (None, "null"):
         return args
-    checkpoint = checkpoint_format.SafeCheckpointIO().load_checkpoint(path)
-    header = checkpoint_format.header(checkpoint)
-    data = checkpoint["datamodule_hyper_parameters"]
+    checkpoint = SafeCheckpointIO().load_checkpoint(path)
+    saved, data = header(checkpoint), checkpoint["datamodule_hyper_parameters"]
     has_own_data = any(argument.startswith(("--data", *_CONFIG_FLAGS)) for argument in args)
     if not has_own_data and data.get("name", "") is None and not _is_plain(data.get("dataset")):
         raise GraphRegError(
@@ -58,15 +91,15 @@ def with_checkpoint_settings(args: list[str]) -> list[str]:
     if "dataset" in data and not _is_plain(data["dataset"]):
         del data["dataset"]
     settings = {
-        "seed_everything": header["seed_everything"],
-        "trainer": header["trainer"],
-        "model": _class_settings(
-            header["model_class"], NodeClassifier, checkpoint["hyper_parameters"]
-        ),
-        "data": _class_settings(header["data_class"], NodeDataModule, data),
+        "seed_everything": saved["seed_everything"],
+        "trainer": saved["trainer"],
+        "model": _class_settings(saved["model_class"], Method, checkpoint["hyper_parameters"]),
+        "data": _class_settings(saved["data_class"], NodeDataModule, data),
     }
+    if command == "fit":
+        settings |= {key: spec for key, spec in saved["optimization"].items() if _is_plain(spec)}
     # The path goes last again, because a run's config.yaml would reset it.
-    return [args[0], f"--config={json.dumps(settings)}", *args[1:], f"--ckpt_path={path}"]
+    return [_as_argument(settings), *args, f"--ckpt_path={path}"]
 
 
 def _class_settings(class_path: str, base: type, saved: dict[str, Any]) -> dict[str, Any]:
@@ -75,10 +108,15 @@ def _class_settings(class_path: str, base: type, saved: dict[str, Any]) -> dict[
     return {"class_path": class_path, "init_args": {k: saved[k] for k in accepted if k in saved}}
 
 
-def _is_plain(dataset: Any) -> bool:
-    """Whether a saved dataset can be built without running code that the checkpoint names."""
-    return dataset is not None and not any(
-        value is not None
-        and (isinstance(value, dict | list) or name.endswith(("transform", "filter", "_fn")))
-        for name, value in dataset.get("init_args", {}).items()
+def _is_plain(spec: Any) -> bool:
+    """Whether a saved object can be built without running code that the checkpoint names."""
+
+    def may_be_code(name: str, value: Any) -> bool:
+        if isinstance(value, list):
+            return not all(isinstance(item, int | float) for item in value)
+        return isinstance(value, dict) or name.endswith(("transform", "filter", "_fn", "lambda"))
+
+    return spec is not None and not any(
+        value is not None and may_be_code(name, value)
+        for name, value in spec.get("init_args", {}).items()
     )

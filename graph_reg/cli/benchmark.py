@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from graph_reg.cli.options import CommandParser, parse_value
-from graph_reg.errors import GraphRegError
+from graph_reg.config.settings import flatten
+from graph_reg.core.errors import GraphRegError
 from graph_reg.experiments.benchmarking import DEFAULT_OUTPUT, benchmark
-from graph_reg.experiments.config import flatten
 from graph_reg.experiments.suite import Suite
 
 
@@ -24,7 +24,7 @@ def run(args: list[str]) -> None:
     add("--metric", help="acc (the default), balanced_acc or macro_f1")
     add("--name", help="the name of the report's files")
     add("--output", default=DEFAULT_OUTPUT, help="results and reports go here (%(default)s)")
-    add("--workers", type=int, help="processes (default: one for each core)")
+    add("--workers", type=int, help="processes (default: one for each GPU, or else for each core)")
     options, settings = parser.parse_with_settings(args)
     if "model" in settings:
         raise GraphRegError("benchmark compares several models; name them with --methods.")

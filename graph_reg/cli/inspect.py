@@ -2,7 +2,7 @@
 
 from graph_reg.cli.options import CommandParser
 from graph_reg.data.description import class_table, overview
-from graph_reg.experiments.runs import Run
+from graph_reg.experiments.run import Run
 
 
 def run(args: list[str]) -> None:

@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 import yaml
 
 from graph_reg.cli import COMMANDS
-from graph_reg.errors import GraphRegError
-from graph_reg.experiments.config import SECTIONS, Settings, flatten
+from graph_reg.cli.arguments import check_optimizer_flags
+from graph_reg.config.settings import SECTIONS, Settings, flatten
+from graph_reg.core.errors import GraphRegError
 
 _EPILOG = (
     "Settings are written as for fit: --data.name Cora --model.dropout 0.3 --trainer.max_epochs 500"
@@ -38,7 +39,9 @@ class CommandParser(argparse.ArgumentParser):
         given = {name: getattr(options, name) for name in sorted(names)}
         for section in given.keys() & set(SECTIONS):
             given[section] = parse_value(given[section])
-        return options, flatten({"config": getattr(options, "config", None), **given})
+        settings = flatten({"config": getattr(options, "config", None), **given})
+        check_optimizer_flags(args, settings)
+        return options, settings
 
 
 def parse_value(text: str) -> Any:

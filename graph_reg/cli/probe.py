@@ -21,7 +21,7 @@ def run(args: list[str]) -> None:
     add("--config", help="a config with the data and the backbone's settings")
     add("--seeds", type=int, default=3, help="seeds that a score averages (%(default)s)")
     add("--output", default=DEFAULT_OUTPUT, help="the table and pictures go here (%(default)s)")
-    add("--workers", type=int, default=1, help="processes (%(default)s)")
+    add("--workers", type=int, help="processes (default: one for each GPU, or 1)")
     options, settings = parser.parse_with_settings(args)
 
     scores = probe(

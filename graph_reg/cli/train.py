@@ -1,28 +1,30 @@
 """fit, validate, test and predict: one LightningCLI."""
 
-import shlex
 import warnings
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-import yaml
-from lightning import Trainer
-from lightning.pytorch.cli import LightningArgumentParser, LightningCLI, SaveConfigCallback
+from jsonargparse import get_loader
+from lightning import Callback
+from lightning.pytorch.callbacks import ProgressBar
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from graph_reg.callbacks import RunResult
-from graph_reg.callbacks.lookup import callback_of, claim_version, run_folder
-from graph_reg.callbacks.predictions import PredictionWriter
-from graph_reg.cli.arguments import with_checkpoint_settings, with_default_classes, with_presets
+from graph_reg.callbacks import EpochProgress, PredictionWriter
+from graph_reg.callbacks.folder import RunFolder, claim_version
+from graph_reg.cli import summary
+from graph_reg.cli.arguments import check_optimizer_flags, expanded
+from graph_reg.config.parser import Parser
+from graph_reg.config.settings import SECTIONS, flatten
+from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule
 from graph_reg.data.description import overview
-from graph_reg.errors import GraphRegError, check_range
-from graph_reg.methods import NodeClassifier
-from graph_reg.quiet import quiet_libraries
-from graph_reg.settings import DEFAULT_EPOCHS, Parser
+from graph_reg.experiments.run import Run
+from graph_reg.harness.quiet import quiet_libraries
+from graph_reg.harness.training import SILENT, TRAINER_DEFAULTS, new_trainer
+from graph_reg.methods import Method
+from graph_reg.storage.atomic import local_path
 
 _say = rank_zero_only(print)
 
@@ -31,37 +33,31 @@ def run(args: list[str]) -> None:
     with quiet_libraries():
         warnings.filterwarnings("ignore", "LightningCLI's args parameter")
         try:
-            GraphRegCLI(with_default_classes(with_checkpoint_settings(with_presets(args))))
+            GraphRegCLI(args)
         except MisconfigurationException as error:
             raise GraphRegError(f"Bad trainer setting: {error}") from error
-        except UnicodeDecodeError as error:
-            raise GraphRegError("A config file is not UTF-8 text; save it as that.") from error
 
 
 class GraphRegCLI(LightningCLI):
     """LightningCLI with a folder for each run, a test after `fit`, and short summaries."""
 
+    model: Method
+    datamodule: NodeDataModule
+
     def __init__(self, args: list[str]) -> None:
-        self._command = args[0]
+        self._command, self._typed = args[0], args
         super().__init__(
-            NodeClassifier,
+            Method,
             NodeDataModule,
             subclass_mode_model=True,
             subclass_mode_data=True,
-            save_config_callback=SaveConfigCallback if self._command == "fit" else None,
-            trainer_defaults={
-                "max_epochs": DEFAULT_EPOCHS,
-                "default_root_dir": "runs",
-                "devices": 1,
-                "num_sanity_val_steps": 0,
-                "enable_model_summary": False,
-            },
+            save_config_callback=None,
+            trainer_defaults=TRAINER_DEFAULTS | {"default_root_dir": "runs"},
             seed_everything_default=0,
             parser_class=Parser,
             parser_kwargs={"prog": "graph-reg"},
-            auto_configure_optimizers=False,
             load_from_checkpoint_support=False,
-            args=args,
+            args=expanded(args),
         )
 
     def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
@@ -70,6 +66,7 @@ class GraphRegCLI(LightningCLI):
         return {self._command: skipped | {"weights_only", "verbose", "return_predictions"}}
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        self._command_parser = parser
         if self._command == "predict":
             parser.add_argument(
                 "--output", type=str, default="predictions.csv", help="A .csv or .parquet file."
@@ -83,54 +80,55 @@ class GraphRegCLI(LightningCLI):
                 help="Add each node's embedding.",
             )
 
-    def _parse_ckpt_path(self) -> None:
-        """Lightning would put the checkpoint's settings over the command line's."""
-
-    def before_instantiate_classes(self) -> None:
-        if self._command != "fit" and not self._get(self.config, "ckpt_path"):
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        super().parse_arguments(parser, args)
+        self._options = self.config[self._command]
+        check_range("seed_everything", self._options.seed_everything, 0, 2**32 - 1)
+        # If Lightning saw the path, it would put the checkpoint's settings over the command line's.
+        self._ckpt_path = self._options.pop("ckpt_path")
+        if self._command != "fit" and not self._ckpt_path:
             raise GraphRegError(
                 f"{self._command} needs a model; add --ckpt_path <run>/checkpoints/best.ckpt."
             )
 
     def instantiate_classes(self) -> None:
-        try:
-            super().instantiate_classes()
-        except ValueError as error:
-            # jsonargparse buries a constructor's message under the types that it tried.
-            if isinstance(error.__cause__, ValueError):
-                raise GraphRegError(error.__cause__) from error
-            raise
+        """Make the objects as `benchmark` and `tune` do, from the very text that is config.yaml."""
+        self._options.ckpt_path = self._ckpt_path
+        self.config_init, config = (
+            self.config,
+            self._command_parser.dump(self._options, skip_unset=False),
+        )
+        sections = get_loader("yaml")(config)
+        settings = flatten({name: sections.get(name) for name in SECTIONS})
+        check_optimizer_flags(self._typed, settings)
+        run = Run.from_settings(settings)
+        self.model, self.datamodule = run.new_method(), run.data_class(**run.data)
+        if settings.get("data.dataset"):  # Only here is it known how the object was built.
+            self.datamodule.hparams["dataset"] = settings["data.dataset"]
+        changes = self._fit_settings(run.trainer, config) if self._command == "fit" else SILENT
+        self.trainer = new_trainer(run.trainer | changes, config)
 
-    def _set_seed(self) -> None:
-        check_range("seed_everything", self._get(self.config, "seed_everything"), 0, 2**32 - 1)
-        super()._set_seed()
-
-    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
-        settings = self._get(self.config_init, "trainer")
-        if settings.max_epochs not in (None, -1):
-            check_range("max_epochs", settings.max_epochs, 1)
-        if self._command != "fit":
-            kwargs |= {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-        else:
-            self._remember_dataset()
-            self.datamodule.setup()  # Bad data should not leave an empty run behind.
-            if self.datamodule.reading_report:
-                _say(*overview(self.datamodule), sep="\n")
-            if settings.logger in (None, True) and not settings.fast_dev_run:
-                name = f"{type(self.model).__name__}-{self.datamodule.title}"
-                root = Path(settings.default_root_dir or ".").expanduser()
-                claimed = rank_zero_only(claim_version)(root / name)
-                kwargs["logger"] = TensorBoardLogger(root, name, claimed.name if claimed else None)
-        try:
-            return super().instantiate_trainer(**kwargs)
-        except ValueError as error:
-            raise MisconfigurationException(error) from error
-
-    def _remember_dataset(self) -> None:
-        """Only the command line knows how a dataset object was built; the checkpoint should too."""
-        if getattr(self.datamodule, "dataset", None) is not None:
-            config = yaml.safe_load(self._parser("fit").dump(self.config["fit"]))
-            self.datamodule.hparams["dataset"] = config["data"]["init_args"].get("dataset")
+    def _fit_settings(self, given: dict[str, Any], config: str) -> dict[str, Any]:
+        """What the Trainer gets where the user has left the choice open."""
+        root = local_path(given["default_root_dir"] or ".", "default_root_dir")
+        self.datamodule.setup("fit")  # Bad data should not leave an empty run behind.
+        if self.datamodule.reading_report:
+            _say(*overview(self.datamodule), sep="\n")
+        own = given["callbacks"] or []
+        callbacks: list[Callback] = [*(own if isinstance(own, list) else [own])]
+        is_bare = given["barebones"]
+        callbacks.append(RunFolder(str(root), None if given["fast_dev_run"] else config))
+        has_bar = any(isinstance(callback, ProgressBar) for callback in callbacks)
+        if not has_bar and given["enable_progress_bar"] is not False and not is_bare:
+            callbacks.append(EpochProgress())
+        changes: dict[str, Any] = {"callbacks": callbacks}
+        if given["log_every_n_steps"] is None and not is_bare:
+            changes["log_every_n_steps"] = 1  # An epoch has few steps.
+        if given["logger"] in (None, True) and not given["fast_dev_run"] and not is_bare:
+            name = f"{type(self.model).__name__}-{self.datamodule.title}"
+            claimed = rank_zero_only(claim_version)(root / name)
+            changes["logger"] = TensorBoardLogger(root, name, claimed.name if claimed else None)
+        return changes
 
     def after_fit(self) -> None:
         trainer = self.trainer
@@ -139,53 +137,16 @@ class GraphRegCLI(LightningCLI):
         if len(self.datamodule.test_labels):
             # The module now holds the weights of best.ckpt.
             trainer.test(self.model, self.datamodule, verbose=False)
-        _say(_summary(callback_of(trainer, RunResult).result, self.datamodule.title, trainer))
+        _say(summary.of_fit(trainer))
 
     def validate(self, **kwargs: Any) -> None:
-        _print_scores(self.trainer.validate(**kwargs, verbose=False)[0])
+        _say(summary.of_scores(self.trainer.validate(**kwargs, verbose=False)[0]))
 
     def test(self, **kwargs: Any) -> None:
-        _print_scores(self.trainer.test(**kwargs, verbose=False)[0])
+        _say(summary.of_scores(self.trainer.test(**kwargs, verbose=False)[0]))
 
     def predict(self, **kwargs: Any) -> None:
-        output = self._get(self.config, "output")
-        writer = PredictionWriter(output, self._get(self.config, "embeddings"))
+        writer = PredictionWriter(self._options.output, self._options.embeddings)
         self.trainer.callbacks.append(writer)  # type: ignore[attr-defined]
         self.trainer.predict(**kwargs)
-        for line in self.datamodule.reading_report:
-            _say(line)
-        _say(f"Wrote {self.datamodule.graph.num_nodes:,} predictions to {output}")
-        values = self.model.calibration.values
-        if "val/ece_before" in values:
-            _say(
-                "Validation", _calibration_errors(values["val/ece_before"], values["val/ece_after"])
-            )
-
-
-def _calibration_errors(before: float, after: float) -> str:
-    return f"calibration error {before:.1%} raw, {after:.1%} calibrated"
-
-
-def _print_scores(scores: Mapping[str, float]) -> None:
-    width = max(map(len, scores))
-    for name, value in scores.items():
-        _say(f"{name.replace('/', '_'):<{width}}  {value:.4f}")
-
-
-def _summary(result: dict[str, Any], graph: str, trainer: Trainer) -> str:
-    lines = [
-        f"{result['method']} on {graph}: {result['epochs']} epochs in {result['fit_seconds']:.1f} s"
-    ]
-    if result["best_epoch"] is not None:
-        lines.append(f"  best epoch   {result['best_epoch']}")
-    for stage, label in ("val", "validation"), ("test", "test"):
-        if f"{stage}_acc" in result:
-            accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
-            errors = _calibration_errors(
-                result[f"{stage}_ece_before"], result[f"{stage}_ece_after"]
-            )
-            lines.append(f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}, {errors}")
-    lines.append(f"  run folder   {run_folder(trainer)}")
-    if isinstance(trainer.logger, TensorBoardLogger):
-        lines.append(f"Watch it: tensorboard --logdir {shlex.quote(trainer.logger.save_dir)}")
-    return "\n".join(lines)
+        _say(summary.of_predictions(self.trainer, self._options.output))

@@ -4,7 +4,7 @@ import shlex
 from typing import get_args
 
 from graph_reg.cli.options import CommandParser
-from graph_reg.experiments.config import read_mapping
+from graph_reg.config.settings import read_mapping
 from graph_reg.experiments.tuning import Metric, tune
 
 
@@ -19,7 +19,7 @@ def run(args: list[str]) -> None:
     add("--output", help="the config to write (default: in runs/tune)")
     add("--storage", help="a database URL (default: a SQLite file in runs/tune)")
     add("--study", help="the study's name (default: derived from the settings)")
-    add("--workers", type=int, default=1, help="processes on this host (%(default)s)")
+    add("--workers", type=int, help="processes on this host (default: one for each GPU, or 1)")
     options, settings = parser.parse_with_settings(args)
 
     passed = ("trials", "seeds", "metric", "output", "storage", "study", "workers")

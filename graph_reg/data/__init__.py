@@ -3,6 +3,7 @@
 from graph_reg.data.base import NodeDataModule
 from graph_reg.data.module import GraphDataModule
 from graph_reg.data.sources import load_graph
+from graph_reg.data.splits import Split
 from graph_reg.data.tables import TableDataModule
 
-__all__ = ["GraphDataModule", "NodeDataModule", "TableDataModule", "load_graph"]
+__all__ = ["GraphDataModule", "NodeDataModule", "Split", "TableDataModule", "load_graph"]

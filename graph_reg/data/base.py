@@ -1,18 +1,22 @@
 """What every data module shares: its loaders, and what models and reports ask of it."""
 
+import copy
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from lightning import LightningDataModule
 from torch import Tensor
 
-from graph_reg.data.lazy_features import LazyFeatures
+from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data.loaders import MIN_BATCH_SIZE, SampledSubgraphs, WholeGraph
-from graph_reg.data.splits import Split
-from graph_reg.errors import GraphRegError, check_range
+from graph_reg.data.pyg import as_mask
+from graph_reg.data.splits import PARTS, Split, masked_split
 from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels, SparseFeatures
+from graph_reg.graph.lazy import LazyFeatures
+from graph_reg.storage.plain import plain_settings
 
 
 def digest(tensors: list[Tensor]) -> str:
@@ -37,6 +41,8 @@ class NodeDataModule(LightningDataModule):
     num_features: int
     num_classes: int
     class_names: list[str]
+    class_ids: Sequence[int]
+    """The number by which the user knows each class."""
     node_ids: Any
     num_splits: int | None
     """How many splits `split_seed` chooses among; None if it draws at random."""
@@ -47,6 +53,7 @@ class NodeDataModule(LightningDataModule):
             check_range("batch_size", batch_size, MIN_BATCH_SIZE)
         self.batch_size = batch_size
         self.reading_report: list[str] = []
+        self.has_given_split = False
 
     @property
     def title(self) -> str:
@@ -57,6 +64,12 @@ class NodeDataModule(LightningDataModule):
     def input_files(self) -> list[Path]:
         """The user's files, which no output may replace."""
         return []
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings, as a result or a checkpoint records them."""
+        given = {"given_split": True} if self.has_given_split else {}
+        return plain_settings(self.hparams) | given
 
     @property
     def is_loaded(self) -> bool:
@@ -70,19 +83,48 @@ class NodeDataModule(LightningDataModule):
         """What a trained model must remember of its data, as tensors and plain values."""
         raise NotImplementedError
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: dict[str, Any], stage: str) -> None:
         """Present the data as a model that remembers `state` expects it, or refuse."""
         raise NotImplementedError
 
+    def draw_split(self, seed: int) -> Split:
+        """The split that these settings give with that `split_seed`."""
+        raise NotImplementedError
+
+    def with_split(self, split: Split) -> Self:
+        """A data module that shares this one's loaded graph, and has another split of it."""
+        if not self.is_loaded:
+            self._load()
+        masks = {part: as_mask(getattr(split, part), len(self.labels), part) for part in PARTS}
+        for part, mask in masks.items():
+            for node in (mask & (self.labels < 0)).nonzero()[:1]:
+                raise GraphRegError(f"Node {int(node)} has no label; take it out of {part}.")
+        other = copy.copy(self)
+        other.trainer, other.has_given_split = None, True
+        other._use_split(masked_split(masks, self.labels))
+        return other
+
+    def _load(self) -> None:
+        """Load the graph, even if its own split cannot be drawn."""
+        self.setup()
+
     def _adopt(
-        self, features: Features, graph: Graph, labels: Tensor, split: Split, class_names: list[str]
+        self, features: Features, graph: Graph, labels: Tensor, class_names: list[str]
     ) -> None:
-        self.train_labels, self.val_labels, self.test_labels = (
-            Labels(nodes, labels[nodes]) for nodes in (split.train, split.val, split.test)
-        )
         self.num_features, self.num_classes = features.shape[1], len(class_names)
-        self.class_names, self.node_ids = class_names, range(graph.num_nodes)
+        self.class_names, self.class_ids = class_names, range(len(class_names))
         self.labels, self.features, self.graph = labels, features, graph
+        self.node_ids = range(graph.num_nodes)
+
+    def _use_split(self, split: Split) -> None:
+        parts = (torch.as_tensor(getattr(split, part), dtype=torch.long) for part in PARTS)
+        self.train_labels, self.val_labels, self.test_labels = (
+            Labels(nodes, self.labels[nodes]) for nodes in parts
+        )
+
+    def class_columns(self, outputs: Tensor) -> Tensor:
+        """A predictor's outputs with a column for each class, less those of ids that none has."""
+        return outputs if outputs.shape[1] == self.num_classes else outputs[:, list(self.class_ids)]
 
     def split_members(self) -> list[Tensor]:
         """Masks of the nodes that the model trained on, was chosen on, and is tested on."""
@@ -101,6 +143,8 @@ class NodeDataModule(LightningDataModule):
             tensors += [self.features.raw, self.features.select_rows(torch.arange(1)).to_dense()]
         else:
             tensors.append(self.features.to_dense())
+        if self.graph.edge_features is not None:
+            tensors.append(self.graph.edge_features.rows)
         if self.batch_size is not None:
             tensors.append(torch.tensor([self.batch_size]))
         for matrix in matrices:
@@ -116,22 +160,23 @@ class NodeDataModule(LightningDataModule):
         )
 
     def val_dataloader(self) -> WholeGraph:
-        return self._evaluation_loader("val")
+        return self._whole(self.evaluation_batch("val"))
 
     def test_dataloader(self) -> WholeGraph:
-        return self._evaluation_loader("test")
+        return self._whole(self.evaluation_batch("test"))
 
     def predict_dataloader(self) -> WholeGraph:
-        return self._evaluation_loader(None)
+        return self._whole(self.evaluation_batch())
 
-    def _evaluation_loader(self, part: str | None) -> WholeGraph:
+    def evaluation_batch(self, part: str | None = None) -> EvaluationBatch:
+        """The whole graph, with the labels of the part `val` or `test` if that is to be scored."""
         if not self.is_loaded:
             raise GraphRegError("The model is untrained; fit it first, or give a ckpt_path.")
-        held_out = getattr(self, f"{part or 'val'}_labels")
+        held_out = self.test_labels if part == "test" else self.val_labels
         if part and len(held_out) == 0:
             raise GraphRegError(f"The split has no labelled {part} node; give it some.")
-        return self._whole(
-            EvaluationBatch(self.features, self.graph, self.train_labels, held_out, self.batch_size)
+        return EvaluationBatch(
+            self.features, self.graph, self.train_labels, held_out, self.batch_size
         )
 
     def _whole(self, batch: Batch) -> WholeGraph:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pooch
 from filelock import FileLock
 
-from graph_reg.errors import GraphRegError
+from graph_reg.core.errors import GraphRegError
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The data module for named graphs and for PyG's objects."""
 
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, get_args
 
@@ -8,24 +9,24 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, Dataset
 
-from graph_reg.data import checks
+from graph_reg.core.errors import CannotResume, GraphRegError, check_choice, check_range
+from graph_reg.data import pyg
 from graph_reg.data.base import NodeDataModule, digest
-from graph_reg.data.scaling import Scaler, Scaling
 from graph_reg.data.sources import canonical_name, load_graph
 from graph_reg.data.splits import (
-    MASKS,
     Split,
     few_label_split,
-    has_masks,
     imbalanced_split,
-    public_split,
+    masked_split,
     random_split,
 )
-from graph_reg.errors import GraphRegError, check_choice, check_range
 from graph_reg.graph import Features, Graph
+from graph_reg.graph.ordering import positions_in
+from graph_reg.graph.scaling import Scaler, Scaling
 
 SplitKind = Literal["auto", "public", "few_label", "random", "imbalanced"]
 DEFAULT_IMBALANCE = 10.0
+_FINGERPRINT_ROWS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +34,20 @@ class _Prepared:
     scaler: Scaler
     features: Features
     graph: Graph
-    labels: Tensor
-    masks: Data
+    y: Tensor
+    masks: dict[str, Tensor]
+    fingerprints: list[str]
+    """Of the edges and of the features. A graph that shares either counts as the same one."""
 
 
-def _prepare(data: Data, scaling: Scaling, lazy: bool = False) -> _Prepared:
-    x = checks.read_features(data)
-    graph, labels = checks.read_graph(data, len(x)), checks.read_labels(data, len(x))
-    scaler = Scaler.fit(x, graph, scaling)
-    masks = Data(**{name: data[name] for name in MASKS if name in data})
-    return _Prepared(scaler, scaler.apply(x, lazy=lazy), graph, labels, masks)
+def _prepare(source: Any, scaling: Scaling, lazy: bool = False) -> _Prepared:
+    data = pyg.single_graph(source)
+    x = pyg.read_features(data)
+    graph, y = pyg.read_graph(data, len(x)), pyg.read_class_ids(data, len(x))
+    masks, scaler = pyg.read_masks(source, data, len(x)), Scaler.fit(x, graph, scaling)
+    rows = x.index_select(0, torch.arange(min(len(x), _FINGERPRINT_ROWS))).to_dense().float()
+    fingerprints = [digest([graph.pattern.offsets, graph.pattern.columns]), digest([rows])]
+    return _Prepared(scaler, scaler.apply(x, lazy=lazy), graph, y, masks, fingerprints)
 
 
 @lru_cache(maxsize=2)
@@ -58,8 +63,8 @@ class GraphDataModule(NodeDataModule):
         name: digits (the default), Cora, CiteSeer, PubMed, Computers, Photo, CS, Physics, Actor,
             texas or wisconsin, in any letter case.
         dataset: A PyG dataset or `Data` object of your own, in place of a name.
-        split: `public` takes the graph's own masks, `few_label` thins their training set, and
-            `random` draws a new split. `auto` is `public` if there are masks, else `random`.
+        split: `public` takes the graph's own split, `few_label` thins its training set, and
+            `random` draws a new split. `auto` is `public` if there is one, else `random`.
             `imbalanced` is `auto` with fewer training labels for the last half of the classes.
         train_per_class: Training labels of each class. By default 5 for `few_label` and on digits,
             otherwise 20.
@@ -67,7 +72,7 @@ class GraphDataModule(NodeDataModule):
         split_seed: Alone decides the split. With 2-D masks it is the column.
         scaling: `auto` suits the default settings whatever the features' units, `row_sum` makes
             each row sum to 1, and `none` leaves them as they are.
-        batch_size: Train on subgraphs of at most so many nodes, and evaluate in pieces. By default
+        batch_size: Train on subgraphs of at most so many nodes, and evaluate in chunks. By default
             each step takes the whole graph.
         imbalance_ratio: How many times fewer labels an `imbalanced` split leaves those classes. By
             default 10.
@@ -116,47 +121,85 @@ class GraphDataModule(NodeDataModule):
         return self.name or type(self.dataset).__name__
 
     def setup(self, stage: str | None = None) -> None:
-        if self.is_loaded:
+        """Load and split the graph. Only training needs training and validation labels."""
+        if not self.is_loaded:
+            self._load()
+        elif stage == "fit":  # A trained model may have had it presented in its own way.
+            self._present(self._own, self._own_class_ids())
+        if self.has_given_split:
             return
-        if self.name is None:
-            prepared = _prepare(
-                checks.single_graph(self.dataset), self.scaling, bool(self.batch_size)
-            )
-        else:
-            prepared = _prepare_named(self.name, self.scaling)
-        labels = prepared.labels
-        split = self._draw_split(prepared.masks, labels)
-        if self.split == "imbalanced":
-            split = imbalanced_split(split, labels, self.imbalance_ratio, self.split_seed)
-        self.num_splits, self._scaler = self._count_splits(prepared.masks), prepared.scaler
-        class_names = [str(number) for number in range(int(labels.max()) + 1)]
-        self._adopt(prepared.features, prepared.graph, labels, split, class_names)
+        if stage in ("test", "predict"):
+            self._use_split(Split(()))
+            with suppress(GraphRegError):  # A new graph needs none; see `restore`.
+                self._use_split(self.draw_split(self.split_seed))
+            return
+        self._use_split(self.draw_split(self.split_seed))
+        if stage == "fit" or (stage is None and len(self.train_labels)):
+            self._check_trainable()
 
-    def _split_kind(self, masks: Data) -> str:
+    def _load(self) -> None:
+        if self.name is None:
+            self._own = _prepare(self.dataset, self.scaling, bool(self.batch_size))
+        else:
+            self._own = _prepare_named(self.name, self.scaling)
+        self.num_splits = self._count_splits()
+        self._present(self._own, self._own_class_ids())
+        self._use_split(Split(()))
+
+    def _own_class_ids(self) -> list[int]:
+        return self._own.y[self._own.y >= 0].unique().tolist()
+
+    def _present(self, prepared: _Prepared, class_ids: list[int]) -> None:
+        labels = positions_in(torch.tensor(class_ids, dtype=torch.long), prepared.y)
+        self._adopt(prepared.features, prepared.graph, labels, list(map(str, class_ids)))
+        self.class_ids, self._shown = class_ids, prepared
+        if hasattr(self, "train_labels"):
+            parts = (self.train_labels, self.val_labels, self.test_labels)
+            self._use_split(Split(*(part.nodes for part in parts)))
+
+    def _check_trainable(self) -> None:
+        if self.num_classes == 0:
+            raise GraphRegError(
+                "The graph has no labels; set data.y, with -1 for unlabelled nodes."
+            )
+        if self.num_classes < 2:
+            raise GraphRegError("y holds fewer than two classes; label nodes of at least two.")
+        for part, labels in ("train", self.train_labels), ("val", self.val_labels):
+            if len(labels) == 0:
+                raise GraphRegError(
+                    f"{part}_mask is missing or marks no labelled node; provide it or {part}_idx, "
+                    "or set split to random."
+                )
+
+    def _split_kind(self) -> str:
         if self.split in ("auto", "imbalanced"):
-            return "public" if has_masks(masks) else "random"
+            return "public" if self._own.masks else "random"
         return self.split
 
-    def _count_splits(self, masks: Data) -> int | None:
-        if self._split_kind(masks) != "public":
+    def _count_splits(self) -> int | None:
+        if self._split_kind() != "public":
             return None
-        mask = torch.as_tensor(masks.train_mask)
-        if mask.dim() == 2:
-            return mask.shape[1]
-        return None if self.split == "imbalanced" else 1
+        columns = [mask.shape[1] for mask in self._own.masks.values() if mask.dim() == 2]
+        return min(columns, default=None if self.split == "imbalanced" else 1)
 
-    def _draw_split(self, masks: Data, labels: Tensor) -> Split:
-        kind = self._split_kind(masks)
+    def draw_split(self, seed: int) -> Split:
+        split = self._balanced_split(seed)
+        if self.split == "imbalanced" and len(split.train):
+            return imbalanced_split(split, self._own.y, self.imbalance_ratio, seed)
+        return split
+
+    def _balanced_split(self, seed: int) -> Split:
+        kind, y = self._split_kind(), self._own.y
         if kind == "random":
             per_class = self.train_per_class or (5 if self.name == "digits" else 20)
-            return random_split(labels, per_class, self.val_per_class or 30, self.split_seed)
-        if not has_masks(masks):
+            return random_split(y, per_class, self.val_per_class or 30, seed)
+        if not self._own.masks:
             raise GraphRegError(f"This graph has no masks for a {kind} split; set split to random.")
         if self.val_per_class is not None:
             raise GraphRegError(f"A {kind} split has no val_per_class; set split to random.")
-        public = public_split(masks, labels, self.split_seed)
+        public = masked_split(self._own.masks, y, seed)
         if kind == "few_label":
-            return few_label_split(public, labels, self.train_per_class or 5, self.split_seed)
+            return few_label_split(public, y, self.train_per_class or 5, seed)
         if self.train_per_class is not None:
             raise GraphRegError(
                 "A public split has no train_per_class; set split to few_label or random."
@@ -166,27 +209,76 @@ class GraphDataModule(NodeDataModule):
     def fitted_state(self) -> dict[str, Any]:
         return {
             "num_nodes": self.graph.num_nodes,
+            "fingerprints": self._own.fingerprints,
             "split_digest": digest([self.train_labels.nodes, self.val_labels.nodes]),
+            "seen": {"train": self.train_labels.nodes, "val": self.val_labels.nodes},
+            "class_ids": list(self.class_ids),
+            "uses_edge_attr": True,
             "scaling": self.scaling,
-            "scaler": asdict(self._scaler),
+            "scaler": asdict(self._shown.scaler),
         }
 
-    def restore(self, state: dict[str, Any]) -> None:
-        """Scale a graph of the user's as in training, and refuse data that would score wrongly."""
+    def restore(self, state: dict[str, Any], stage: str) -> None:
+        """Scale and number the classes as in training, and refuse what would score wrongly."""
         if state.get("scaling") != self.scaling:
             raise GraphRegError(
                 f"The model was trained with scaling {state.get('scaling', 'of tables')}, not "
                 f"{self.scaling}; use the data settings of its run."
             )
+        if stage == "test" and not self.has_given_split:
+            self._use_split(self._test_split(state))
+        if stage != "predict":
+            self._check_split(state, stage)
+        self._present(self._as_in_training(state), state["class_ids"])
+        scored = {"fit": ("train", "val"), "validate": ("train", "val"), "test": ("test",)}
+        for part in scored.get(stage, ()):
+            labels = getattr(self, f"{part}_labels")
+            for node in labels.nodes[labels.classes < 0][:1]:
+                raise GraphRegError(
+                    f"Node {int(node)} has the class {int(self._own.y[node])}, which the model "
+                    "does not know; number the classes as in training, or set that label to -1."
+                )
+
+    def _test_split(self, state: dict[str, Any]) -> Split:
+        """On a new graph that states no split, every label is a test."""
+        stated = self._own.masks or self.train_per_class or self.val_per_class
+        if stated or self.split != "auto" or state["seen"] is None or self._is_graph_of(state):
+            return self.draw_split(self.split_seed)
+        return Split((), (), (self._own.y >= 0).nonzero().squeeze(1))
+
+    def _is_graph_of(self, state: dict[str, Any]) -> bool:
+        return bool(set(state["fingerprints"]) & set(self._own.fingerprints))
+
+    def _as_in_training(self, state: dict[str, Any]) -> _Prepared:
+        prepared, scaler = self._own, Scaler(**state["scaler"])
+        if not state["uses_edge_attr"] and prepared.graph.edge_features is not None:
+            graph = pyg.read_graph(self._data(), prepared.graph.num_nodes, use_edge_attr=False)
+            prepared = replace(prepared, graph=graph)
+        # Features of another width are left for the model to refuse.
+        if scaler.suits(prepared.features.shape[1]) and not scaler.equals(prepared.scaler):
+            features = scaler.apply(pyg.read_features(self._data()), lazy=bool(self.batch_size))
+            prepared = replace(prepared, scaler=scaler, features=features)
+        return prepared
+
+    def _data(self) -> Data:
+        return pyg.single_graph(self.dataset) if self.name is None else load_graph(self.name)
+
+    def _check_split(self, state: dict[str, Any], stage: str) -> None:
         own = self.fitted_state()
-        scoring = self.trainer is not None and not self.trainer.predicting
-        same_graph = state["num_nodes"] == own["num_nodes"]
-        if scoring and same_graph and state["split_digest"] != own["split_digest"]:
+        if state["split_digest"] == own["split_digest"] and stage != "test":
+            return
+        if stage == "fit":
+            raise CannotResume("has another split or other labelled nodes")
+        if state["num_nodes"] != own["num_nodes"]:
+            return
+        if state["seen"] is None:  # Format 1 knows its split by the digest alone.
+            leaks = state["split_digest"] != own["split_digest"]
+        else:
+            scored = self.test_labels if stage == "test" else self.val_labels
+            seen = [state["seen"]["train"], *[state["seen"]["val"]] * (stage == "test")]
+            leaks = self._is_graph_of(state) and torch.isin(scored.nodes, torch.cat(seen)).any()
+        if leaks:
             raise GraphRegError(
                 "The model was trained on another split, so it may have seen these held-out "
                 "labels; use the data settings of its run."
             )
-        if self.name is None:
-            self._scaler = Scaler(**state["scaler"])
-            x = checks.read_features(checks.single_graph(self.dataset))
-            self.features = self._scaler.apply(x, lazy=bool(self.batch_size))

@@ -17,8 +17,8 @@ from torch_geometric.datasets import Actor, WebKB
 from torch_geometric.io import read_planetoid_data
 from torch_geometric.utils import to_undirected
 
+from graph_reg.core.errors import GraphRegError
 from graph_reg.data.download import published_files, raw_folder
-from graph_reg.errors import GraphRegError
 
 DIGIT_NEIGHBORS = 10
 

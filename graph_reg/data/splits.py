@@ -1,56 +1,47 @@
 """Dividing the labelled nodes into training, validation and test sets."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
 
-from graph_reg.errors import GraphRegError
+from graph_reg.core.errors import GraphRegError
 
-MASKS = ("train_mask", "val_mask", "test_mask")
+PARTS = ("train", "val", "test")
+Nodes = Tensor | np.ndarray | Sequence[int]
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Three disjoint sets of labelled nodes, each in ascending order."""
+    """Three disjoint sets of labelled nodes, each as node numbers or as a mask."""
 
-    train: Tensor
-    val: Tensor
-    test: Tensor
-
-
-def has_masks(data: Data) -> bool:
-    """Whether the graph brings a split of its own."""
-    return any(name in data for name in MASKS)
+    train: Nodes
+    val: Nodes = ()
+    test: Nodes = ()
 
 
-def public_split(data: Data, labels: Tensor, seed: int) -> Split:
-    """The graph's own masks, less unlabelled nodes. `seed` picks the column of 2-D masks."""
-    masks = {name: _mask(data, name, len(labels), seed) for name in MASKS}
-    for first, second in combinations(MASKS, 2):
-        shared = (masks[first] & masks[second]).nonzero()
+def masked_split(masks: Mapping[str, Tensor], labels: Tensor, column: int = 0) -> Split:
+    """The split of some masks, less unlabelled nodes. Of 2-D masks it takes one `column`."""
+    none = torch.zeros(len(labels), dtype=torch.bool)
+    chosen = {part: _column(masks.get(part, none), part, column) for part in PARTS}
+    for first, second in combinations(PARTS, 2):
+        shared = (chosen[first] & chosen[second]).nonzero()
         if len(shared):
             raise GraphRegError(
-                f"{first} and {second} overlap in {len(shared)} node(s), first node "
-                f"{int(shared[0])}; put each node in at most one mask."
+                f"The {first} and {second} nodes overlap in {len(shared)} node(s), first node "
+                f"{int(shared[0])}; put each node in at most one part of the split."
             )
-    split = Split(*((masks[name] & (labels >= 0)).nonzero().squeeze(1) for name in MASKS))
-    for name, nodes in (("train_mask", split.train), ("val_mask", split.val)):
-        if len(nodes) == 0:
-            raise GraphRegError(
-                f"{name} is missing or marks no labelled node; provide it, or set split to random."
-            )
-    return split
+    return Split(*((chosen[part] & (labels >= 0)).nonzero().squeeze(1) for part in PARTS))
 
 
 def few_label_split(public: Split, labels: Tensor, per_class: int, seed: int) -> Split:
     """`per_class` of the public training nodes of each class; the other two sets stay."""
-    _check_sizes(labels[public.train], per_class, "public training", "train_per_class")
-    ranks = _random_ranks(labels[public.train], seed)
-    return Split(public.train[ranks < per_class], public.val, public.test)
+    train = torch.as_tensor(public.train)
+    _check_sizes(labels[train], per_class, "public training", "train_per_class")
+    return Split(train[_random_ranks(labels[train], seed) < per_class], public.val, public.test)
 
 
 def random_split(labels: Tensor, train_per_class: int, val_per_class: int, seed: int) -> Split:
@@ -68,11 +59,11 @@ def random_split(labels: Tensor, train_per_class: int, val_per_class: int, seed:
 
 def imbalanced_split(balanced: Split, labels: Tensor, ratio: float, seed: int) -> Split:
     """The last half of the classes keep 1 / `ratio` of their training nodes, and at least one."""
-    classes = labels[balanced.train]
-    kept = torch.bincount(classes)
-    minority = kept.nonzero().squeeze(1).chunk(2)[-1]
+    train = torch.as_tensor(balanced.train)
+    classes, kept = labels[train].unique(return_inverse=True, return_counts=True)[1:]
+    minority = torch.arange(len(kept)).chunk(2)[-1]
     kept[minority] = (kept[minority] / ratio).round().long().clamp(min=1)
-    train = balanced.train[_random_ranks(classes, seed) < kept[classes]]
+    train = train[_random_ranks(classes, seed) < kept[classes]]
     return Split(train, balanced.val, balanced.test)
 
 
@@ -102,7 +93,7 @@ def stratified_parts(
 
 def _check_sizes(classes: Tensor, needed: int, pool: str, settings: str) -> None:
     present, sizes = classes.unique(return_counts=True)
-    if sizes.min() < needed:
+    if len(sizes) and sizes.min() < needed:
         raise GraphRegError(
             f"The split needs {needed} {pool} nodes of each class, but class "
             f"{int(present[sizes.argmin()])} has {int(sizes.min())}; lower {settings}."
@@ -111,7 +102,7 @@ def _check_sizes(classes: Tensor, needed: int, pool: str, settings: str) -> None
 
 def _random_ranks(classes: Tensor, seed: int) -> Tensor:
     """Each node's place in a random order of its class."""
-    sizes = torch.bincount(classes)
+    classes, sizes = classes.unique(return_inverse=True, return_counts=True)[1:]
     # RandomState's stream is frozen, so a seed gives the same split under every later NumPy.
     shuffled = torch.from_numpy(np.random.RandomState(seed).permutation(len(classes)))
     order = shuffled[classes[shuffled].argsort(stable=True)]
@@ -120,20 +111,12 @@ def _random_ranks(classes: Tensor, seed: int) -> Tensor:
     return ranks
 
 
-def _mask(data: Data, name: str, num_nodes: int, column: int) -> Tensor:
-    if name not in data:
-        return torch.zeros(num_nodes, dtype=torch.bool)
-    mask = torch.as_tensor(data[name]).cpu()
-    if mask.dim() not in (1, 2) or len(mask) != num_nodes or ((mask != 0) & (mask != 1)).any():
-        raise GraphRegError(
-            f"{name} must hold True or False for each of the {num_nodes} nodes; if it lists node "
-            "ids, convert it with torch_geometric.utils.index_to_mask."
-        )
+def _column(mask: Tensor, part: str, column: int) -> Tensor:
     if mask.dim() == 1:
-        return mask.bool()
+        return mask
     if column >= mask.shape[1]:
         raise GraphRegError(
-            f"split_seed is {column}, but {name} holds {mask.shape[1]} split(s); "
+            f"split_seed is {column}, but {part}_mask holds {mask.shape[1]} split(s); "
             f"set it between 0 and {mask.shape[1] - 1}."
         )
-    return mask[:, column].bool()
+    return mask[:, column]

@@ -1,6 +1,7 @@
 """Running a suite in parallel, with each result stored as soon as it exists."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,12 @@ import joblib
 import pandas as pd
 from filelock import FileLock
 
-from graph_reg.atomic import write_atomically
-from graph_reg.errors import GraphRegError, check_choice, check_range
-from graph_reg.experiments.parallel import run_jobs
+from graph_reg.core.errors import GraphRegError, check_choice
+from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
 from graph_reg.experiments.report import METRICS, Report
-from graph_reg.experiments.runs import Run
+from graph_reg.experiments.run import Run
 from graph_reg.experiments.suite import Suite
+from graph_reg.storage.atomic import local_path, write_atomically
 
 DEFAULT_OUTPUT = "runs/benchmark"
 _SCORES = [f"{stage}_{metric}" for metric in METRICS for stage in ("val", "test")]
@@ -28,21 +29,23 @@ def benchmark(
     Args:
         suite: What to compare.
         output: The folder of results and reports, which suites may share.
-        workers: The number of processes, of one thread each. By default one for each core.
+        workers: The number of processes, of one thread each. By default one for each GPU or,
+            without any, for each core.
     """
-    workers = check_range("workers", joblib.cpu_count() if workers is None else workers, 1)
+    output = local_path(output, "output")
     metric = check_choice("metric", suite.metric, METRICS)
     planned = suite.plan()
+    workers = worker_count(workers, [entry.run for entry in planned], joblib.cpu_count())
     labels = list(dict.fromkeys(entry.method for entry in planned))
     baseline = suite.baseline or labels[0]
     if baseline not in labels:
         raise GraphRegError(f"baseline is {baseline!r}; choose one of {', '.join(labels)}.")
 
-    store = Path(output).absolute() / "results"
+    store = output.absolute() / "results"
     store.mkdir(parents=True, exist_ok=True)
     runs = {store / f"{entry.key}.json": entry.run for entry in planned}
     missing = {path: run for path, run in runs.items() if not _stored(path, metric)}
-    jobs = [joblib.delayed(_run_once)(run, path, metric) for path, run in missing.items()]
+    jobs = [partial(_run_once, run, path, metric) for path, run in missing.items()]
     errors = dict(run_jobs(jobs, workers, suite.name, "run", done=len(runs) - len(missing)))
 
     rows = []
@@ -52,7 +55,7 @@ def benchmark(
         scores = {name: result.get(name, float("nan")) for name in _SCORES}
         rows.append({**place, "seed": entry.run.seed, **scores, "error": errors.get(entry.key)})
     report = Report(pd.DataFrame(rows), baseline, metric)
-    report.save(Path(output), suite.name)
+    report.save(output, suite.name)
     return report
 
 
@@ -65,13 +68,14 @@ def _stored(path: Path, metric: str) -> dict[str, Any]:
     return result if f"test_{metric}" in result else {}
 
 
-def _run_once(run: Run, path: Path, metric: str) -> tuple[str, str | None]:
+def _run_once(run: Run, path: Path, metric: str, worker: int) -> tuple[str, str | None]:
     """The run's key, and its error if it failed. A failure is not stored, so it is tried again."""
     # A killed benchmark's workers, or another benchmark, may be at this very run.
     with FileLock(path.parent / "locks" / path.stem):
         try:
             if not _stored(path, metric):
-                write_atomically(path, json.dumps(run.execute(test=True) | {"seed": run.seed}))
+                result = on_worker(run, worker).execute(test=True)
+                write_atomically(path, json.dumps(result | {"seed": run.seed}))
         except Exception as error:
             return path.stem, " ".join(f"{type(error).__name__}: {error}".split())
     return path.stem, None

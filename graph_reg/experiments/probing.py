@@ -6,28 +6,28 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-import joblib
 import pandas as pd
 import torch
 from torch import Tensor
 
-from graph_reg.atomic import write_atomically
 from graph_reg.augment import AUGMENTATIONS, Augmentation, neighbor_replace
 from graph_reg.augment.neighbor_labels import pass_labels_on
-from graph_reg.errors import GraphRegError, check_range
-from graph_reg.experiments.config import flatten
-from graph_reg.experiments.parallel import run_jobs
-from graph_reg.experiments.runs import Run, isolated, model_class
+from graph_reg.config.parser import accepted_settings
+from graph_reg.config.settings import flatten
+from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.import_paths import find
+from graph_reg.core.seeding import derive_seed
+from graph_reg.data import Split
+from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
+from graph_reg.experiments.run import Run, isolated, model_class
 from graph_reg.figures import png
 from graph_reg.figures.experiments import plot_dilemma, plot_hops
 from graph_reg.graph import Batch, Pattern
 from graph_reg.graph.rings import rings
 from graph_reg.methods import Supervised
 from graph_reg.metrics import Consistency, Diversity
-from graph_reg.naming import find
-from graph_reg.seeding import derive_seed
-from graph_reg.settings import accepted_settings
-from graph_reg.spreadsheet import to_csv
+from graph_reg.storage.atomic import local_path, write_atomically
+from graph_reg.storage.spreadsheet import to_csv
 
 DEFAULT_OUTPUT = "runs/probe"
 DEFAULT_AUGMENTATIONS = ("dropout", "drop_edge", "drop_node")
@@ -73,14 +73,12 @@ def _rate_view(augment: Augmentation, rate: float, batch: Batch, generator: Any)
     return augment(batch, rate, generator)
 
 
-def _validation_probabilities(run: Run, view: Callable) -> Tensor:
+def _validation_probabilities(run: Run, view: Callable, worker: int) -> Tensor:
+    run = replace(on_worker(run, worker), model_class=_Augmented, model=run.model | {"view": view})
     with isolated():
-        _, model, data = replace(
-            run, model_class=_Augmented, model=run.model | {"view": view}
-        ).fit()
-    batch = data.val_dataloader().batch.to(model.device)
-    with torch.no_grad():
-        return model.eval().evaluate(batch, batch.held_out.nodes).softmax(dim=1)
+        data = run.load_data()
+        predictor = run.fit(data, Split(data.train_labels.nodes))[1]
+    return data.class_columns(predictor.predict(data.evaluation_batch(), data.val_labels.nodes))
 
 
 def probe(
@@ -90,7 +88,7 @@ def probe(
     *,
     seeds: int = 3,
     output: str | Path = DEFAULT_OUTPUT,
-    workers: int = 1,
+    workers: int | None = None,
 ) -> pd.DataFrame:
     """Score augmentations, and write probe.csv, dilemma.png and hops.png to `output`.
 
@@ -104,16 +102,16 @@ def probe(
         rates: The rates.
         seeds: How many seeds the scores average.
         output: The folder to write to.
-        workers: The number of processes, of one thread each.
+        workers: The number of processes, of one thread each. By default one for each GPU, or 1.
     """
     check_range("seeds", seeds, 1)
-    check_range("workers", workers, 1)
+    output = local_path(output, "output")
     given = flatten(settings)
     # A method's preset may be given: its backbone is probed, and its regularizer left out.
     own = set(accepted_settings(model_class(given))) - set(accepted_settings(Supervised))
     given = {key: value for key, value in given.items() if key.removeprefix("model.") not in own}
-    fixed = {"model": Supervised, "trainer.limit_val_batches": 0}
-    run = Run.from_settings({"trainer.max_epochs": EPOCHS} | given | fixed)
+    run = Run.from_settings({"trainer.max_epochs": EPOCHS} | given | {"model": Supervised})
+    workers = worker_count(workers, [run], 1)
     data = run.load_data()
 
     views: dict[tuple[str, float | None], Callable] = {
@@ -129,8 +127,10 @@ def probe(
             views[name, rate] = partial(_rate_view, augment, rate)
 
     places = [(label, seed) for label in views for seed in range(seeds)]
-    train = joblib.delayed(_validation_probabilities)
-    jobs = [train(replace(run, seed=seed), views[label]) for label, seed in places]
+    jobs = [
+        partial(_validation_probabilities, replace(run, seed=seed), views[label])
+        for label, seed in places
+    ]
     predicted = dict(zip(places, run_jobs(jobs, workers, "probe", "run"), strict=True))
     rows = [
         {

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import stats
 from tabulate import tabulate
 
-from graph_reg.atomic import write_atomically
 from graph_reg.figures import png
 from graph_reg.figures.experiments import plot_differences
-from graph_reg.spreadsheet import to_csv
+from graph_reg.storage.atomic import write_atomically
+from graph_reg.storage.spreadsheet import to_csv
 
 METRICS = {"acc": "accuracy", "balanced_acc": "balanced accuracy", "macro_f1": "macro-F1"}
 

@@ -1,8 +1,10 @@
 """What `tune` searches: for each setting, a list of choices or a range."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
+from optuna import Trial
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
@@ -10,8 +12,8 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from graph_reg.errors import GraphRegError
-from graph_reg.experiments.config import flatten
+from graph_reg.config.settings import flatten
+from graph_reg.core.errors import GraphRegError
 from graph_reg.methods import NASA, LabelPropagation, SMixup
 
 
@@ -87,9 +89,20 @@ def ends(distribution: Any) -> list[Any]:
     return [distribution.low, distribution.high]
 
 
-def contains(distribution: BaseDistribution, value: Any) -> bool:
+def contains(distribution: Any, value: Any) -> bool:
     """Whether the search could draw `value`."""
-    try:
-        return distribution._contains(distribution.to_internal_repr(value))
-    except ValueError:
+    if isinstance(distribution, CategoricalDistribution):
+        return value in distribution.choices
+    if not isinstance(value, int | float) or not distribution.low <= value <= distribution.high:
         return False
+    steps = (value - distribution.low) / (distribution.step or math.inf)
+    return abs(steps - round(steps)) < 1e-8
+
+
+def suggest(trial: Trial, key: str, distribution: Any) -> Any:
+    """The trial's value of a setting."""
+    if isinstance(distribution, CategoricalDistribution):
+        return trial.suggest_categorical(key, distribution.choices)
+    draw = trial.suggest_int if isinstance(distribution, IntDistribution) else trial.suggest_float
+    low, high = distribution.low, distribution.high
+    return draw(key, low, high, step=distribution.step, log=distribution.log)

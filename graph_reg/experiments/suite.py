@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from graph_reg.config.parser import accepted_settings
+from graph_reg.config.settings import Settings, flatten, read_mapping
+from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data.sources import canonical_name
-from graph_reg.errors import GraphRegError, check_range
-from graph_reg.experiments.config import Settings, flatten, read_mapping
-from graph_reg.experiments.runs import Run, model_class
-from graph_reg.settings import accepted_settings
+from graph_reg.experiments.run import Run, model_class
 
 RANDOM_SPLITS = 5
 
@@ -85,7 +85,7 @@ class Suite:
                     repeat = run.repeat(split_seed, seed)
                     data_key = repr(repeat.data)
                     if data_key not in digests:
-                        digests[data_key] = repeat.load_data().digest()
+                        digests[data_key] = data.with_split(data.draw_split(split_seed)).digest()
                     key = repeat.key(digests[data_key])
                     planned.append(PlannedRun(method, label, split_seed, repeat, key))
         return planned

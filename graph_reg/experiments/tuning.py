@@ -4,6 +4,7 @@ import statistics
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -14,19 +15,20 @@ from optuna.distributions import BaseDistribution, distribution_to_json
 from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
-from graph_reg.atomic import write_atomically
-from graph_reg.errors import GraphRegError, NonFiniteLoss, check_choice, check_range
+from graph_reg.config.settings import Settings, flatten, nest
+from graph_reg.core.errors import GraphRegError, NonFiniteLoss, check_choice, check_range
+from graph_reg.core.seeding import derive_seed
 from graph_reg.experiments import search_space
-from graph_reg.experiments.config import Settings, flatten, nest
-from graph_reg.experiments.parallel import run_jobs
-from graph_reg.experiments.runs import Run
-from graph_reg.seeding import derive_seed
+from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
+from graph_reg.experiments.run import Run
+from graph_reg.storage.atomic import local_path, write_atomically
 
 Metric = Literal["val_acc", "val_balanced_acc", "val_macro_f1", "val_loss"]
 DEFAULT_FOLDER = Path("runs/tune")
 FORMAT_VERSION = 1
 _FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
 _HEARTBEAT_SECONDS = 10
+_DRIVERS = {"psycopg2": "psycopg2-binary", "psycopg": '"psycopg[binary]"', "MySQLdb": "mysqlclient"}
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,7 @@ class _Search:
                     self.storage, heartbeat_interval=_HEARTBEAT_SECONDS
                 )
             except (SQLAlchemyError, ImportError) as error:
-                raise GraphRegError(
-                    f"Cannot open the storage ({type(error).__name__}); give a database URL such "
-                    "as sqlite:///studies.db, and install its driver."
-                ) from error
+                raise GraphRegError(_storage_problem(error)) from error
         return optuna.create_study(
             storage=storage,
             study_name=self.name,
@@ -72,20 +71,20 @@ class _Search:
             load_if_exists=True,
         )
 
-    def run_trial(self) -> None:
+    def run_trial(self, worker: int) -> None:
         study = self.open()
         if _finished(study) < self.trials:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-                study.optimize(self._score, n_trials=1)
+                study.optimize(partial(self._score, worker), n_trials=1)
 
-    def _score(self, trial: optuna.Trial) -> float:
+    def _score(self, worker: int, trial: optuna.Trial) -> float:
         # Seeded by the trial, so a search repeats, and workers or restarts draw different points.
         trial.study.sampler = optuna.samplers.TPESampler(
             n_startup_trials=5, seed=derive_seed(trial.number)
         )
-        values = {key: trial._suggest(key, choices) for key, choices in self.space.items()}
-        run = Run.from_settings(self.settings | _rounded(values))
+        values = {key: search_space.suggest(trial, key, each) for key, each in self.space.items()}
+        run = on_worker(Run.from_settings(self.settings | _rounded(values)), worker)
         scores = []
         for step, repeat in enumerate(self.repeats):
             try:
@@ -108,7 +107,7 @@ def tune(
     output: str | Path | None = None,
     storage: str | None = None,
     study: str | None = None,
-    workers: int = 1,
+    workers: int | None = None,
 ) -> Tuned:
     """Search until the study holds `trials` trials, and write the best one's config.
 
@@ -123,16 +122,20 @@ def tune(
         output: The config to write. By default in runs/tune, named after the study.
         storage: Optuna's database URL. By default a SQLite file in runs/tune.
         study: The study's name. By default derived from the settings, so the same call resumes.
-        workers: The number of processes, of one thread each.
+        workers: The number of processes, of one thread each. By default one for each GPU, or 1.
     """
-    for name, count in ("trials", trials), ("seeds", seeds), ("workers", workers):
+    for name, count in ("trials", trials), ("seeds", seeds):
         check_range(name, count, 1)
     check_choice("metric", metric, get_args(Metric))
     base = flatten(settings)
     run = Run.from_settings(base)
+    workers = worker_count(workers, [run], 1)
+    output = output and local_path(output, "output")
     choices = search_space.distributions(
         search_space.default_space(run.model_class) if space is None else space
     )
+    for key in choices.keys() & {"model.lr", "model.weight_decay"} if "optimizer" in base else ():
+        raise GraphRegError(f"The optimizer replaces {key}; search its own settings with --space.")
     for key, distribution in choices.items():
         for value in search_space.ends(distribution):
             Run.from_settings(base | {key: value})
@@ -154,7 +157,7 @@ def tune(
     if not opened.trials:
         opened.enqueue_trial(_starting_values(run, choices), skip_if_exists=True)
     done = min(trials, _finished(opened))
-    run_jobs([joblib.delayed(search.run_trial)()] * (trials - done), workers, name, "trial", done)
+    run_jobs([search.run_trial] * (trials - done), workers, name, "trial", done)
 
     if not opened.get_trials(states=[TrialState.COMPLETE]):
         raise GraphRegError("Every trial diverged; search lower values of model.lr.")
@@ -170,6 +173,19 @@ def tune(
     )
     write_atomically(path, heading + yaml.safe_dump(config, sort_keys=False))
     return Tuned(values, opened.best_value, path, opened)
+
+
+def _storage_problem(error: Exception) -> str:
+    """The message for a storage that does not open. Its URL may hold a password."""
+    missing = getattr(error.__cause__ or error, "name", None)
+    if isinstance(error, ImportError) and missing:
+        return (
+            f"The storage needs a database driver; run pip install {_DRIVERS.get(missing, missing)}"
+        )
+    return (
+        f"Cannot open the storage ({type(error).__name__}); give a database URL such as "
+        "sqlite:///studies.db, and check that its server is reachable."
+    )
 
 
 def _finished(study: optuna.Study) -> int:

@@ -66,13 +66,13 @@ class Batch:
 class EvaluationBatch(Batch):
     """The whole graph, with the validation or the test labels.
 
-    With a `piece_size` it stays on the host, and is evaluated so many nodes at a time.
+    With a `chunk_size` it stays on the host, and is evaluated so many nodes at a time.
     """
 
     held_out: Labels
-    piece_size: int | None = None
+    chunk_size: int | None = None
 
     def to(self, device: torch.device) -> Self:
-        if self.piece_size is None:
+        if self.chunk_size is None:
             return super().to(device)
         return replace(self, train=self.train.to(device), held_out=self.held_out.to(device))

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.graph.caching import cached
+from graph_reg.graph.edge_features import EdgeFeatures
 from graph_reg.graph.ordering import pack, positions_in, sort_values, true_positions, unpack
 from graph_reg.graph.sparse import Pattern, SparseMatrix
 
@@ -20,17 +21,28 @@ class Graph:
     """
 
     def __init__(
-        self, pattern: Pattern, weights: Tensor | None = None, *, symmetric: bool = False
+        self,
+        pattern: Pattern,
+        weights: Tensor | None = None,
+        edge_features: EdgeFeatures | None = None,
+        *,
+        symmetric: bool = False,
     ) -> None:
         self.pattern = pattern
         self.weights = weights
+        self.edge_features = edge_features
         self.symmetric = symmetric
         self.num_nodes = pattern.shape[0]
         self.device = pattern.rows.device
 
     @classmethod
     def from_edges(
-        cls, sources: Tensor, targets: Tensor, num_nodes: int, weights: Tensor | None = None
+        cls,
+        sources: Tensor,
+        targets: Tensor,
+        num_nodes: int,
+        weights: Tensor | None = None,
+        edge_features: EdgeFeatures | None = None,
     ) -> "Graph":
         """Build a graph from edges in any order.
 
@@ -41,12 +53,12 @@ class Graph:
         keys = torch.cat([pack(targets, sources), pack(nodes, nodes)])
         shape = (num_nodes, num_nodes)
         if weights is None:
-            return cls(Pattern(*unpack(sort_values(keys).unique_consecutive()), shape))
-        keys, slots = keys.unique(return_inverse=True)
-        weights = torch.cat([weights * (sources != targets), weights.new_ones(num_nodes)])
-        return cls(
-            Pattern(*unpack(keys), shape), weights.new_zeros(len(keys)).index_add(0, slots, weights)
-        )
+            keys = sort_values(keys).unique_consecutive()
+        else:
+            keys, slots = keys.unique(return_inverse=True)
+            weights = torch.cat([weights * (sources != targets), weights.new_ones(num_nodes)])
+            weights = weights.new_zeros(keys.shape).index_add(0, slots, weights)
+        return cls(Pattern(*unpack(keys), shape), weights, edge_features)
 
     @classmethod
     def edgeless(cls, num_nodes: int, device: torch.device) -> "Graph":
@@ -57,7 +69,8 @@ class Graph:
     @cached
     def without_edges(self) -> "Graph":
         """The same nodes, `edgeless`."""
-        return Graph.edgeless(self.num_nodes, self.device)
+        loops = Graph.edgeless(self.num_nodes, self.device).pattern
+        return Graph(loops, None, self.edge_features, symmetric=True)
 
     @cached
     def is_edge(self) -> Tensor:
@@ -78,6 +91,11 @@ class Graph:
     def edge_weight(self) -> Tensor | None:
         """The weights of `edge_index`, if the graph has any."""
         return None if self.weights is None else self.weights[self.is_edge]
+
+    @property
+    def edge_attr(self) -> Tensor | None:
+        """The features of `edge_index`, if the graph has any."""
+        return None if self.edge_features is None else self.edge_features.find(*self.edge_index)
 
     @cached
     def _linked_pairs(self) -> tuple[Tensor, Tensor]:
@@ -111,7 +129,7 @@ class Graph:
     def adjacency(self) -> SparseMatrix:
         """A + I."""
         if self.weights is None:
-            return SparseMatrix(self.pattern, torch.ones(len(self.pattern), device=self.device))
+            return SparseMatrix(self.pattern, torch.ones_like(self.pattern.rows, dtype=torch.float))
         return SparseMatrix(self.pattern, self.weights)
 
     @cached
@@ -153,9 +171,13 @@ class Graph:
         symmetric = rows.equal(transpose.rows) and columns.equal(transpose.columns)
         if self.weights is not None:
             symmetric = symmetric and self.weights.equal(self.weights[order])
-        return Graph(self.pattern, self.weights, symmetric=symmetric)
+        return self.marked(symmetric=symmetric)
 
-    def reach(self, nodes: Tensor) -> Tensor:
+    def marked(self, *, symmetric: bool) -> "Graph":
+        """The same graph, for a caller that knows whether it is symmetric."""
+        return Graph(self.pattern, self.weights, self.edge_features, symmetric=symmetric)
+
+    def with_senders(self, nodes: Tensor) -> Tensor:
         """`nodes` and all nodes that send them messages, in ascending order."""
         reached = torch.zeros(self.num_nodes, dtype=torch.bool, device=self.device)
         for chunk in nodes.split(_CHUNK_NODES):
@@ -177,17 +199,21 @@ class Graph:
         inside = columns >= 0
         pattern = Pattern(rows, columns, (len(nodes), len(nodes))).select_entries(inside)
         weights = None if self.weights is None else self.weights[entries[inside]]
-        return Graph(pattern, weights, symmetric=self.symmetric)
+        features = self.edge_features
+        if features is not None:
+            ends = pattern.columns, pattern.rows
+            features = EdgeFeatures.of(*ends, features.find(*(nodes[end] for end in ends)))
+        return Graph(pattern, weights, features, symmetric=self.symmetric)
 
     def with_weights(self, weights: Tensor) -> "Graph":
         """The same edges with other weights, one for each entry of `pattern`."""
-        return Graph(self.pattern, weights)
+        return Graph(self.pattern, weights, self.edge_features)
 
     def select_entries(self, keep: Tensor) -> "Graph":
         """The graph of those entries of `pattern` that a boolean vector marks, and all loops."""
         keep = keep | ~self.is_edge
         weights = None if self.weights is None else self.weights[keep]
-        return Graph(self.pattern.select_entries(keep), weights)
+        return Graph(self.pattern.select_entries(keep), weights, self.edge_features)
 
     def with_edges(
         self, sources: Tensor, targets: Tensor, weights: Tensor | None = None, new_nodes: int = 0
@@ -201,8 +227,14 @@ class Graph:
             torch.cat([self.neighbors.rows, targets]),
             self.num_nodes + new_nodes,
             weights,
+            self.edge_features,
         )
+
+    def rewired(self, sources: Tensor, targets: Tensor, weights: Tensor | None = None) -> "Graph":
+        """The same nodes with these edges in place of their own."""
+        return Graph.from_edges(sources, targets, self.num_nodes, weights, self.edge_features)
 
     def to(self, device: torch.device) -> "Graph":
         weights = None if self.weights is None else self.weights.to(device)
-        return Graph(self.pattern.to(device), weights, symmetric=self.symmetric)
+        features = self.edge_features and self.edge_features.to(device)
+        return Graph(self.pattern.to(device), weights, features, symmetric=self.symmetric)

@@ -6,14 +6,22 @@ import torch
 from torch import Tensor
 
 
+def _suits_numpy(values: Tensor) -> bool:
+    return values.is_cpu and not torch.compiler.is_exporting()
+
+
 def sort_values(values: Tensor) -> Tensor:
     """Sort a vector that needs no gradient."""
-    return torch.from_numpy(np.sort(values.numpy())) if values.is_cpu else values.sort().values
+    if _suits_numpy(values):
+        return torch.from_numpy(np.sort(values.numpy()))
+    return values.sort().values
 
 
 def true_positions(mask: Tensor) -> Tensor:
     """Where a boolean vector is true."""
-    return torch.from_numpy(np.flatnonzero(mask.numpy())) if mask.is_cpu else mask.nonzero()[:, 0]
+    if _suits_numpy(mask):
+        return torch.from_numpy(np.flatnonzero(mask.numpy()))
+    return mask.nonzero()[:, 0]
 
 
 def pack(major: Tensor, minor: Tensor) -> Tensor:
@@ -33,9 +41,9 @@ def stable_order(keys: Tensor) -> Tensor:
 
 def positions_in(ascending: Tensor, keys: Tensor) -> Tensor:
     """Where each key is in an ascending vector, or -1."""
-    if len(ascending) == 0:
+    if ascending.numel() == 0:
         return torch.full_like(keys, -1)
-    positions = torch.searchsorted(ascending, keys).clamp_(max=len(ascending) - 1)
+    positions = torch.searchsorted(ascending, keys).clamp_(max=ascending.numel() - 1)
     return positions.masked_fill_(ascending.index_select(0, positions) != keys, -1)
 
 

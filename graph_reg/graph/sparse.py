@@ -27,6 +27,8 @@ class Pattern:
     @cached
     def counts(self) -> Tensor:
         """The number of entries in each row."""
+        if torch.compiler.is_exporting():  # The length of bincount's result depends on the values.
+            return self.rows.new_zeros(self.shape[0]).index_add(0, self.rows, self.rows * 0 + 1)
         return torch.bincount(self.rows, minlength=self.shape[0]).int()
 
     @cached

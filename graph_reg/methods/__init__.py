@@ -1,5 +1,6 @@
 """The methods: one LightningModule each, on a shared base."""
 
+from graph_reg.harness.method import Method
 from graph_reg.methods.base import NodeClassifier
 from graph_reg.methods.consensus import Consensus
 from graph_reg.methods.drop_edge import DropEdge
@@ -38,6 +39,7 @@ __all__ = [
     "GraphSMOTE",
     "GraphVAT",
     "LabelPropagation",
+    "Method",
     "NodeAug",
     "NodeClassifier",
     "NodeMixup",

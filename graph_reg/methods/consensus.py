@@ -6,11 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from graph_reg.backbones.copies import copy_of, follow
-from graph_reg.errors import check_range
+from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, MixedFeatures, dropout
-from graph_reg.methods.nasa import NASA, neighbor_constrained_loss
+from graph_reg.losses import neighbor_constrained_loss
+from graph_reg.losses.distributions import log_softmax, softmax
+from graph_reg.methods.nasa import NASA
 from graph_reg.methods.pseudo_labels import align_class_shares
-from graph_reg.methods.softmax import log_softmax, softmax
 
 # How fast the class shares follow the predictions during the warm-up.
 _SHARE_UPDATE = 0.2
@@ -57,9 +58,17 @@ class Consensus(NASA):
     def undecayed_parameters(self) -> list[nn.Parameter]:
         return self.learner.undecayed_parameters()
 
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        # Within the step the learner is the backbone, to a subclass's losses and hooks too.
+        self.backbone, self.learner = self.learner, self.backbone
+        try:
+            return super().training_step(batch, batch_idx)
+        finally:
+            self.backbone, self.learner = self.learner, self.backbone
+
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         if self.ramp == 0:
-            logits = self.learner(batch.features, batch.graph)
+            logits = self(batch.features, batch.graph)
             self.class_shares.lerp_(softmax(logits.detach()).mean(dim=0), _SHARE_UPDATE)
             return {"cross_entropy": batch.train.cross_entropy(logits)}
         view = self.view_of(batch)
@@ -82,7 +91,7 @@ class Consensus(NASA):
         # As `drop_nodes` does, but after the projection, which is far narrower than the features.
         kept = dropout(torch.ones(view.graph.num_nodes, 1, device=self.device), self.drop_rate)
         features = MixedFeatures(kept.mul, len(kept), view.features)
-        return log_softmax(self.learner(features, view.graph))
+        return log_softmax(self(features, view.graph))
 
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
         follow(self.backbone, self.learner, self.global_step, self.averaging)

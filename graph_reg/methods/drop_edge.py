@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from graph_reg.augment import drop_edges
-from graph_reg.errors import check_range
+from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch
 from graph_reg.methods.base import NodeClassifier
 

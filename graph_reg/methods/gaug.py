@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from graph_reg.augment.edge_scores import pair_scores, random_non_edges
-from graph_reg.errors import check_range
+from graph_reg.core.errors import check_range
+from graph_reg.core.seeding import seed_generators
 from graph_reg.graph import Batch, Graph
 from graph_reg.methods.base import NodeClassifier
-from graph_reg.seeding import seed_generators
 
 EDGE_MODEL_LR = 0.01
 

@@ -7,9 +7,12 @@ from torch import Tensor, nn
 from torch.nn.functional import elu
 
 from graph_reg.augment.edge_scores import best_non_edges, pair_scores
+from graph_reg.backbones import Backbone, Wrapper
 from graph_reg.backbones.gcn import GraphConvolution
-from graph_reg.errors import GraphRegError, check_range
+from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, DenseFeatures, Features, Graph
+from graph_reg.harness.memo import Memo
 from graph_reg.methods.gaug import GAug, edge_loss
 
 MAX_NODES = 100_000
@@ -35,7 +38,41 @@ def edit_graph(graph: Graph, embeddings: Tensor, removed: float, added: float) -
     keep[graph.is_edge] = ~torch.isin(graph.undirected_pairs, worst)
     new = best_non_edges(graph, embeddings, int(added * count))
     edited = graph.select_entries(keep).with_edges(new.flatten(), new.flip(0).flatten())
-    return Graph(edited.pattern, edited.weights, symmetric=graph.symmetric)
+    return edited.marked(symmetric=graph.symmetric)
+
+
+def _check_size(graph: Graph, added: float) -> None:
+    if added and graph.num_nodes > MAX_NODES:
+        raise GraphRegError(
+            f"GAugM compares all pairs of nodes, and takes at most {MAX_NODES:,} nodes; set "
+            "added to 0, or use GAugO."
+        )
+
+
+def _edited(
+    edge_model: nn.Module, features: Features, graph: Graph, removed: float, added: float
+) -> Graph:
+    _check_size(graph, added)
+    return edit_graph(graph, edge_model(features, graph)[0].detach(), removed, added)
+
+
+class EditedGraph(Wrapper):
+    """The backbone on the graph as the edge model edits it, which is done once for each graph."""
+
+    def __init__(
+        self, backbone: Backbone, edge_model: nn.Module, removed: float, added: float, memo: Memo
+    ) -> None:
+        super().__init__(backbone)
+        self.edge_model = edge_model
+        self.shares = removed, added
+        self.memo = memo
+
+    def inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
+        if torch.compiler.is_exporting():
+            raise GraphRegError("GAugM searches each graph for edges, and cannot be exported.")
+        if graph.weights is not None and graph.weights.requires_grad:
+            return features, _edited(self.edge_model, features, graph, *self.shares)
+        return features, self.memo(_edited, self.edge_model, features, graph, *self.shares)
 
 
 class GAugM(GAug):
@@ -51,18 +88,9 @@ class GAugM(GAug):
         self.removed = check_range("removed", removed, 0, 1)
         self.added = check_range("added", added, 0, 10)
 
-    def setup(self, stage: str) -> None:
-        super().setup(stage)
-        data = self.trainer.datamodule  # type: ignore[attr-defined]
-        if data.is_loaded:
-            self._check_size(data.graph)
-
-    def _check_size(self, graph: Graph) -> None:
-        if self.added and graph.num_nodes > MAX_NODES:
-            raise GraphRegError(
-                f"GAugM compares all pairs of nodes, and takes at most {MAX_NODES:,} nodes; set "
-                "added to 0, or use GAugO."
-            )
+    def adapt_to(self, data: NodeDataModule) -> None:
+        _check_size(data.graph, self.added)
+        super().adapt_to(data)
 
     def build_layers(self, num_features: int, num_classes: int) -> None:
         super().build_layers(num_features, num_classes)
@@ -75,14 +103,10 @@ class GAugM(GAug):
         sample = mean + deviation * torch.randn_like(mean)
         return edge_loss(sample, batch.graph) + divergence / len(mean) ** 2
 
-    def edited(self, features: Features, graph: Graph) -> Graph:
-        self._check_size(graph)
-        return edit_graph(graph, self.edge_model(features, graph)[0], self.removed, self.added)
-
-    def backbone_inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
+    def wrapped_backbone(self) -> Backbone:
         if not self.knows_edges:  # A sanity check comes first, and need not pay for an edit.
-            return features, graph
-        return features, self.remember(self.edited, features, graph)
+            return self.backbone
+        return EditedGraph(self.backbone, self.edge_model, self.removed, self.added, self.remember)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}

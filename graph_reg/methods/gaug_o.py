@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from graph_reg.augment.edge_scores import likely_non_edges, pair_scores
-from graph_reg.errors import check_range
+from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.methods.gaug import GAug, edge_loss
 from graph_reg.methods.warm_up import WarmUpMethod
@@ -77,8 +77,7 @@ class GAugO(GAug, WarmUpMethod):
         own = own * graph.adjacency.values[graph.is_edge]
         sources, targets = torch.cat([graph.edge_index[:, kept], new, new.flip(0)], dim=1)
         weights = torch.cat([own[kept], added, added])
-        drawn = Graph.from_edges(sources, targets, graph.num_nodes, weights)
-        return Graph(drawn.pattern, drawn.weights, symmetric=graph.symmetric)
+        return graph.rewired(sources, targets, weights).marked(symmetric=graph.symmetric)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         if self.epochs_since_warmup < 0:

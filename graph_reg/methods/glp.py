@@ -8,15 +8,34 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
+from graph_reg.backbones import Backbone, Wrapper
+from graph_reg.core.errors import check_choice, check_range
 from graph_reg.data import NodeDataModule
-from graph_reg.errors import check_choice, check_range
 from graph_reg.graph import Batch, DenseFeatures, Features, Graph, MixedFeatures
 from graph_reg.graph.propagation import page_rank, power
+from graph_reg.harness.memory import PER_FEATURE
 from graph_reg.methods.base import NodeClassifier
-from graph_reg.methods.memory import PER_FEATURE
 
 Filter = Literal["rnm", "ar"]
 _BLOCK_COLUMNS = 64
+
+
+class Smoothed(Wrapper):
+    """The backbone without edges, on features that a low-pass filter has smoothed."""
+
+    def __init__(self, backbone: Backbone, filter: Filter, strength: int) -> None:
+        super().__init__(backbone)
+        self.filter = filter
+        self.strength = strength
+
+    def smooth(self, graph: Graph, signal: Tensor) -> Tensor:
+        if self.filter == "rnm":
+            return power(graph.gcn_matrix, signal, self.strength)
+        return page_rank(graph.gcn_matrix, signal, 4 * self.strength, 1 / (1 + self.strength))
+
+    def inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
+        smoothed = MixedFeatures(partial(self.smooth, graph), graph.num_nodes, features)
+        return smoothed, graph.without_edges
 
 
 class GLP(NodeClassifier):
@@ -37,23 +56,20 @@ class GLP(NodeClassifier):
     def step_bytes(self, data: NodeDataModule) -> float:
         return super().step_bytes(data) + PER_FEATURE * len(data.train_labels) * data.num_features
 
-    def smooth(self, graph: Graph, signal: Tensor) -> Tensor:
-        if self.filter == "rnm":
-            return power(graph.gcn_matrix, signal, self.strength)
-        return page_rank(graph.gcn_matrix, signal, 4 * self.strength, 1 / (1 + self.strength))
-
-    def backbone_inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
-        smoothed = MixedFeatures(partial(self.smooth, graph), graph.num_nodes, features)
-        return smoothed, graph.without_edges
+    def wrapped_backbone(self) -> Smoothed:
+        return Smoothed(self.backbone, self.filter, self.strength)
 
     def labelled_rows(self, batch: Batch) -> Tensor:
         """The smoothed features of the training nodes, a few columns at a time."""
         width = batch.features.shape[1]
         columns = torch.arange(width, device=self.device).chunk(math.ceil(width / _BLOCK_COLUMNS))
         blocks = (batch.features @ one_hot(chosen, width).T.float() for chosen in columns)
-        return torch.cat([self.smooth(batch.graph, b)[batch.train.nodes] for b in blocks], dim=1)
+        smooth = self.wrapped_backbone().smooth
+        return torch.cat([smooth(batch.graph, b)[batch.train.nodes] for b in blocks], dim=1)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
+        if self.is_hooked:  # What the backbone gets may then change from step to step.
+            return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}
         rows = self.remember(self.labelled_rows, batch)
         logits = self.backbone(DenseFeatures(rows), Graph.edgeless(len(rows), self.device))
         return {"cross_entropy": cross_entropy(logits, batch.train.classes)}

@@ -8,11 +8,11 @@ from torch.nn.functional import one_hot
 
 from graph_reg.backbones import GCN
 from graph_reg.backbones.copies import copy_of, follow
-from graph_reg.backbones.trial import evaluating
-from graph_reg.errors import check_choice, check_range
+from graph_reg.backbones.modes import evaluating
+from graph_reg.core.errors import check_choice, check_range
 from graph_reg.graph import Batch, DenseFeatures
+from graph_reg.losses.distributions import sharpen, soft_cross_entropy, softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
-from graph_reg.methods.softmax import sharpen, soft_cross_entropy, softmax
 
 Optimizer = Literal["adam", "rmsprop"]
 _AVERAGING = 0.95
@@ -49,10 +49,18 @@ class GMNN(PseudoLabelMethod):
 
     def build_layers(self, num_features: int, num_classes: int) -> None:
         super().build_layers(num_features, num_classes)
-        width = self.hparams["hidden_channels"]
+        width = self.recipe.hidden_channels
         self.label_network = GCN(num_classes, num_classes, width, 2, 0.0, 0.5, bias=False)
         # q's running average in the warm-up. It stays, so that a resumed run draws the same labels.
         self.first_backbone = copy_of(self.backbone, num_features).requires_grad_(False)
+
+    def unused_settings(self) -> list[str]:
+        return [name for name in super().unused_settings() if name != "hidden_channels"]
+
+    @property
+    def regularized_from(self) -> int:
+        """q learns from p only once p has trained."""
+        return super().regularized_from + (self.label_epochs or self.warmup_epochs or 0)
 
     def configure_optimizers(self) -> Any:
         # An idle network gets no gradient, so in effect each has an optimizer of its own.
@@ -69,7 +77,7 @@ class GMNN(PseudoLabelMethod):
         if elapsed == 0:  # In place of going back to the best epoch, which takes validation labels.
             self.backbone.load_state_dict(self.first_backbone.state_dict())
         drawn = self.remember(self.drawn_labels, batch)
-        elapsed -= self.label_epochs or self.warmup_epochs or 0
+        elapsed = self.current_epoch - self.regularized_from
         if elapsed < 0:
             logits = self.label_network(DenseFeatures(drawn), batch.graph)
             return {"label_network": soft_cross_entropy(drawn, logits)}
@@ -82,8 +90,9 @@ class GMNN(PseudoLabelMethod):
 
     def drawn_labels(self, batch: Batch) -> Tensor:
         """A one-hot row for each node: its label if it has one, or else a draw from the first q."""
-        with evaluating(self.first_backbone):
-            guesses = softmax(self.first_backbone(batch.features, batch.graph))
+        with evaluating(self):
+            inputs = self.backbone_inputs(batch.features, batch.graph)
+            guesses = softmax(self.first_backbone(*inputs))
         odds = sharpen(self.align(guesses, batch.train), self.temperature)
         generator = torch.Generator(self.device).manual_seed(self.seed)
         classes = torch.multinomial(odds, 1, generator=generator)[:, 0]

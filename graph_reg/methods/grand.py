@@ -5,11 +5,12 @@ from typing import Any, Literal, get_args
 import torch
 from torch import Tensor
 
-from graph_reg.errors import check_choice, check_range
+from graph_reg.backbones import Backbone, Wrapper
+from graph_reg.core.errors import check_choice, check_range
 from graph_reg.graph import Batch, Features, Graph, MixedFeatures, dropout
 from graph_reg.graph.propagation import mean_of_powers
+from graph_reg.losses.distributions import sharpen, softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
-from graph_reg.methods.softmax import sharpen, softmax
 
 Form = Literal["mlp", "gcn"]
 
@@ -17,6 +18,26 @@ Form = Literal["mlp", "gcn"]
 def consistency_loss(views: Tensor, targets: Tensor) -> Tensor:
     """The mean squared distance of each node's probabilities, in each view, from its target."""
     return (views - targets).square().sum() / (len(views) * len(targets))
+
+
+class RandomPropagation(Wrapper):
+    """Drops nodes and spreads the rest. As in the authors' code, evaluation scales down."""
+
+    def __init__(self, backbone: Backbone, steps: int, drop_rate: float, with_edges: bool) -> None:
+        super().__init__(backbone)
+        self.steps = steps
+        self.drop_rate = drop_rate
+        self.with_edges = with_edges
+
+    def inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
+        kept = torch.full((graph.num_nodes, 1), 1 - self.drop_rate, device=graph.device)
+        kept = dropout(kept, self.drop_rate if self.backbone.training else 0.0)
+
+        def spread(rows: Tensor) -> Tensor:
+            return mean_of_powers(graph.gcn_matrix, rows * kept, self.steps)
+
+        seen = graph if self.with_edges else graph.without_edges
+        return MixedFeatures(spread, graph.num_nodes, features), seen
 
 
 class GRAND(PseudoLabelMethod):
@@ -52,16 +73,8 @@ class GRAND(PseudoLabelMethod):
         self.consistency = check_range("consistency", consistency, 0)
         self.memory_factor = 1.5 * views
 
-    def backbone_inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
-        """Random propagation. As in the authors' code, evaluation scales down to match training."""
-        kept = torch.full((graph.num_nodes, 1), 1 - self.drop_rate, device=graph.device)
-        kept = dropout(kept, self.drop_rate if self.training else 0.0)
-
-        def spread(rows: Tensor) -> Tensor:
-            return mean_of_powers(graph.gcn_matrix, rows * kept, self.steps)
-
-        seen = graph if self.form == "gcn" else graph.without_edges
-        return MixedFeatures(spread, graph.num_nodes, features), seen
+    def wrapped_backbone(self) -> Backbone:
+        return RandomPropagation(self.backbone, self.steps, self.drop_rate, self.form == "gcn")
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         views = [self(batch.features, batch.graph) for _ in range(self.views)]

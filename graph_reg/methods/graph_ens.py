@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.distributions import Beta
 
 from graph_reg.augment.oversample import oversample
-from graph_reg.backbones.trial import evaluating
-from graph_reg.errors import check_range
+from graph_reg.backbones.modes import evaluating
+from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, Graph, Labels
 from graph_reg.graph.mixed import append_rows
 from graph_reg.graph.ordering import pack, ranks_in_groups, unpack
@@ -87,7 +87,7 @@ class GraphENS(NodeClassifier):
             copies = Labels(copies.nodes[sample], copies.classes[sample])
         partners = draw_partners(train, len(copies))
         watched = WatchedFeatures(features)
-        with evaluating(self.backbone):
+        with evaluating(self):
             logits = self(watched, graph)
         saliency = watched.ascent(train.cross_entropy(logits), partners).to_dense().abs()
         opinions = (graph.mean_matrix @ logits.detach() / self.temperature).log_softmax(dim=1)

@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graph_reg.errors import check_range
+from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.graph.ordering import true_positions
+from graph_reg.losses.distributions import sharpen, softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
-from graph_reg.methods.softmax import sharpen, softmax
 
 
 def mixed_loss(logits: Tensor, targets: Tensor, partners: Tensor, share: float) -> Tensor:

@@ -1,5 +1,6 @@
 """GraphSMOTE: Imbalanced Node Classification on Graphs (Zhao, Zhang and Wang, WSDM 2021)."""
 
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
 import torch
@@ -7,8 +8,8 @@ from torch import Tensor, nn
 
 from graph_reg.augment.edge_scores import pair_scores, random_non_edges
 from graph_reg.augment.oversample import oversample
-from graph_reg.backbones import GCN
-from graph_reg.errors import GraphRegError, check_choice, check_range
+from graph_reg.backbones import GCN, Backbone, Wrapper
+from graph_reg.core.errors import GraphRegError, check_choice, check_range
 from graph_reg.graph import Batch, DenseFeatures, Features, Graph, Labels, dropout
 from graph_reg.graph.ordering import pack, unpack
 from graph_reg.methods.base import NodeClassifier
@@ -39,6 +40,34 @@ def reconstruction_loss(embeddings: Tensor, graph: Graph) -> Tensor:
     )
 
 
+class EncoderAndHead(Wrapper):
+    """The backbone as an encoder, then a graph convolution and a linear head."""
+
+    def __init__(
+        self, backbone: Backbone, convolution: Backbone, head: nn.Module, dropout: float
+    ) -> None:
+        super().__init__(backbone)
+        self.convolution = convolution
+        self.head = head
+        self.dropout = dropout
+
+    def forward(self, features: Features, graph: Graph) -> Tensor:
+        return self.classify(self.encode(features, graph), graph)
+
+    def encode(self, features: Features, graph: Graph) -> Tensor:
+        return self._activate(self.backbone(features, graph))
+
+    def classify(self, hidden: Tensor, graph: Graph) -> Tensor:
+        return self.head(self._activate(self.convolution(DenseFeatures(hidden), graph)))
+
+    def _activate(self, values: Tensor) -> Tensor:
+        return dropout(values.relu(), self.dropout if self.backbone.training else 0.0)
+
+    @property
+    def reach(self) -> int:
+        return self.backbone.reach + 2
+
+
 class GraphSMOTE(NodeClassifier):
     """Interpolates new nodes of rare classes in the hidden layer, and predicts their edges.
 
@@ -65,32 +94,24 @@ class GraphSMOTE(NodeClassifier):
         self.variant = check_choice("variant", variant, get_args(Variant))
         self.oversampling = check_range("oversampling", oversampling, 1, 100)
         self.edge_loss_weight = check_range("edge_loss_weight", edge_loss_weight, 0)
-        self.dropout = self.hparams["dropout"]
-        check_range("num_layers", self.hparams["num_layers"], 2)
-        if hasattr(self, "backbone"):
+        check_range("num_layers", self.recipe.num_layers, 2)
+        if self.recipe.is_built:
             raise GraphRegError(
                 "GraphSMOTE sizes its own encoder; give backbone a name or a class."
             )
 
     def build_layers(self, num_features: int, num_classes: int) -> None:
-        width, depth = self.hparams["hidden_channels"], self.hparams["num_layers"]
-        self.backbone = self.new_backbone(num_features, width, num_layers=depth - 1)
+        width, depth = self.recipe.hidden_channels, self.recipe.num_layers
+        self.backbone = replace(self.recipe, num_layers=depth - 1).build(num_features, width)
         self.convolution = GCN(width, width, num_layers=1, dropout=0.0)
         self.head = nn.Linear(width, num_classes)
         self.edge_predictor = nn.Linear(width, width, bias=False)
 
-    @property
-    def forward_reach(self) -> int:
-        return self.backbone.reach + 1
+    def wrapped_backbone(self) -> EncoderAndHead:
+        return EncoderAndHead(self.backbone, self.convolution, self.head, self.recipe.dropout)
 
-    def forward(self, features: Features, graph: Graph) -> Tensor:
-        return self._classify(self._activate(self.backbone(features, graph)), graph)
-
-    def _activate(self, values: Tensor) -> Tensor:
-        return dropout(values.relu(), self.dropout if self.training else 0.0)
-
-    def _classify(self, hidden: Tensor, graph: Graph) -> Tensor:
-        return self.head(self._activate(self.convolution(DenseFeatures(hidden), graph)))
+    def unused_settings(self) -> list[str]:
+        return [name for name in super().unused_settings() if name == "num_layers"]
 
     def wire(self, graph: Graph, parents: Tensor, embeddings: Tensor) -> Graph:
         """Add a node for each row of `parents`, linked both ways to some of their neighbours."""
@@ -103,8 +124,9 @@ class GraphSMOTE(NodeClassifier):
         return graph.with_edges(pairs.flatten(), pairs.flip(0).flatten(), weights, len(parents))
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        graph, copies = batch.graph, oversample(batch.train, self.oversampling)
-        hidden = self._activate(self.backbone(batch.features, graph))
+        features, graph = self.backbone_inputs(batch.features, batch.graph)
+        network, copies = self.wrapped_backbone(), oversample(batch.train, self.oversampling)
+        hidden = network.encode(features, graph)
         partners = nearest_in_class(hidden.detach(), copies, batch.train)
         shares = torch.rand(self.sizes["num_classes"], 1, device=self.device)[copies.classes]
         hidden = torch.cat([hidden, hidden[copies.nodes].lerp(hidden[partners], shares)])
@@ -113,6 +135,6 @@ class GraphSMOTE(NodeClassifier):
         new_nodes = torch.arange(graph.num_nodes, grown.num_nodes, device=self.device)
         train = batch.train.extended(new_nodes, copies.classes)
         return {
-            "cross_entropy": train.cross_entropy(self._classify(hidden, grown)),
+            "cross_entropy": train.cross_entropy(network.classify(hidden, grown)),
             "edges": self.edge_loss_weight * reconstruction_loss(embeddings, graph),
         }

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from graph_reg.augment.neighbor_replace import random_neighbors
-from graph_reg.backbones.trial import evaluating
-from graph_reg.errors import check_range
+from graph_reg.backbones.modes import evaluating
+from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, Features
 from graph_reg.graph.mixed import shifted
 from graph_reg.graph.watched import WatchedFeatures
+from graph_reg.losses.distributions import kl_divergence, log_softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
-from graph_reg.methods.softmax import kl_divergence, log_softmax
 
 # ξ. It only has to be small; at the authors' 1e-6, float32 would round most of its effect away.
 PROBE_LENGTH = 1e-2
@@ -50,7 +50,7 @@ class GraphVAT(PseudoLabelMethod):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         terms = {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}
         if self.ramp > 0:
-            with evaluating(self.backbone):  # Dropout would drown the moves.
+            with evaluating(self):  # Dropout would drown the moves.
                 virtual, adversarial = self.adversarial_losses(batch)
             terms["virtual"] = self.ramp * self.alpha * virtual
             terms["graph"] = self.ramp * self.beta * adversarial

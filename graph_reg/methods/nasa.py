@@ -6,28 +6,14 @@ import torch
 from torch import Tensor
 
 from graph_reg.augment import AUGMENTATIONS
+from graph_reg.core.errors import check_choice, check_range
 from graph_reg.data.loaders import WholeGraph
-from graph_reg.errors import check_choice, check_range
 from graph_reg.graph import Batch, SparseMatrix
+from graph_reg.losses import neighbor_constrained_loss
+from graph_reg.losses.distributions import log_softmax, sharpen
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
-from graph_reg.methods.softmax import log_softmax, sharpen
 
 Reduction = Literal["mean", "sum"]
-
-
-def neighbor_constrained_loss(
-    log_probabilities: Tensor, targets: Tensor, neighborhoods: SparseMatrix | None
-) -> Tensor:
-    """Eq. 7: (1/N) Σ_i Σ_j M_ij · KL(targets_i ‖ probabilities_j), with M the neighbourhoods.
-
-    Summing over i first leaves one sparse product and no tensor with a row for each edge. Without
-    neighbourhoods, M is the identity.
-    """
-    negative_entropy = targets * targets.clamp_min(1e-30).log()
-    if neighborhoods is not None:
-        negative_entropy = negative_entropy * neighborhoods.row_sums()[:, None]
-        targets = neighborhoods.T @ targets
-    return (negative_entropy.sum() - (targets * log_probabilities).sum()) / len(targets)
 
 
 class NASA(PseudoLabelMethod):
@@ -98,7 +84,7 @@ class NASA(PseudoLabelMethod):
 
     def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor]:
         view = self.augment(batch)
-        embeddings = self.backbone.embed(view.features, view.graph)
+        embeddings = self.embed(view.features, view.graph)
         return "training nodes, augmented", embeddings[view.train.nodes]
 
     def neighbor_loss(self, logits: Tensor, view: Batch) -> Tensor:

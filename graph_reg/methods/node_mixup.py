@@ -8,7 +8,7 @@ from torch.distributions import Beta
 from torch.nn.functional import cross_entropy
 
 from graph_reg.backbones import TwoBranchSAGE
-from graph_reg.errors import GraphRegError, check_range
+from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.graph import Batch
 from graph_reg.methods.base import NodeClassifier
 
@@ -42,6 +42,7 @@ class NodeMixup(NodeClassifier):
         nodes, classes = batch.train.nodes, batch.train.classes
         share = float(Beta(self.concentration, self.concentration).sample())
         partners = torch.randperm(len(nodes), device=nodes.device)
-        logits = self.backbone.mixed(batch.features, batch.graph, nodes, nodes[partners], share)
+        inputs = self.backbone_inputs(batch.features, batch.graph)
+        logits = self.backbone.mixed(*inputs, nodes, nodes[partners], share)
         own, other = cross_entropy(logits, classes), cross_entropy(logits, classes[partners])
         return {"mixup": other.lerp(own, share)}

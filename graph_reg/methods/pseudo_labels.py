@@ -5,7 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graph_reg.errors import check_range
+from graph_reg.core.errors import check_range
+from graph_reg.data import NodeDataModule
 from graph_reg.graph import Labels
 from graph_reg.methods.warm_up import WarmUpMethod
 
@@ -51,11 +52,9 @@ class PseudoLabelMethod(WarmUpMethod):
         self.alignment = alignment
         self._all_train: Labels | None = None
 
-    def setup(self, stage: str) -> None:
-        super().setup(stage)
-        if stage == "fit":
-            data = self.trainer.datamodule  # type: ignore[attr-defined]
-            self._all_train = data.train_labels.to(self.trainer.strategy.root_device)
+    def adapt_to(self, data: NodeDataModule) -> None:
+        super().adapt_to(data)
+        self._all_train = data.train_labels.to(self.trainer.strategy.root_device)
 
     @property
     def ramp(self) -> float:

@@ -5,17 +5,34 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from graph_reg.errors import check_range
+from graph_reg.backbones import Backbone, Wrapper
+from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.graph.propagation import page_rank
+from graph_reg.losses.distributions import log_softmax, softmax
 from graph_reg.methods.base import NodeClassifier
-from graph_reg.methods.softmax import log_softmax, softmax
 
 
 def adaptive_loss(log_probabilities: Tensor, soft_labels: Tensor, epoch: int) -> Tensor:
     """Cross-entropy, summed over the nodes, that trusts the model's own opinion more each epoch."""
     trust = (log_probabilities.detach() * math.log1p(epoch / 100)).exp()
     return -(soft_labels * trust * log_probabilities).sum() / soft_labels.shape[1]
+
+
+class SpreadPredictions(Wrapper):
+    """The backbone without edges, whose probabilities then spread by personalized PageRank."""
+
+    def __init__(self, backbone: Backbone, steps: int, restart: float) -> None:
+        super().__init__(backbone)
+        self.steps = steps
+        self.restart = restart
+
+    def inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
+        return features, graph.without_edges
+
+    def forward(self, features: Features, graph: Graph) -> Tensor:
+        own = softmax(super().forward(features, graph))
+        return page_rank(graph.gcn_matrix, own, self.steps, self.restart).clamp_min(1e-30).log()
 
 
 class PTA(NodeClassifier):
@@ -37,12 +54,8 @@ class PTA(NodeClassifier):
         self.restart = check_range("restart", restart, 0, 1)
         self.loss_weight = check_range("loss_weight", loss_weight, 0, ends="()")
 
-    def backbone_inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
-        return features, graph.without_edges
-
-    def forward(self, features: Features, graph: Graph) -> Tensor:
-        own = softmax(super().forward(features, graph))
-        return page_rank(graph.gcn_matrix, own, self.steps, self.restart).clamp_min(1e-30).log()
+    def wrapped_backbone(self) -> Backbone:
+        return SpreadPredictions(self.backbone, self.steps, self.restart)
 
     def undecayed_parameters(self) -> list[nn.Parameter]:
         inputs = self.sizes["num_features"]
@@ -57,7 +70,8 @@ class PTA(NodeClassifier):
         return spread
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        own = log_softmax(super().forward(batch.features, batch.graph))
+        features, graph = self.backbone_inputs(batch.features, batch.graph)
+        own = log_softmax(self.backbone(features, graph.without_edges))
         loss = adaptive_loss(own, self.remember(self.soft_labels, batch), self.current_epoch)
         return {"soft_labels": self.loss_weight * loss}
 

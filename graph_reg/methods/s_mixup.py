@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from graph_reg.augment import mixup
-from graph_reg.errors import check_choice, check_range
+from graph_reg.core.errors import check_choice, check_range
 from graph_reg.graph import Batch, Features, Graph
+from graph_reg.harness.ranks import average_gradients
+from graph_reg.losses.distributions import log_softmax, softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
-from graph_reg.methods.softmax import log_softmax, softmax
 
 Edges = Literal["high", "low", "parents", "none"]
 
@@ -74,9 +75,11 @@ class SMixup(PseudoLabelMethod):
         self.inter = inter
         self.edges = check_choice("edges", edges, get_args(Edges))
         self.needs_edges = edges in ("high", "low")
-        self.automatic_optimization = False
+        self._first_pass: tuple[Tensor, list[Tensor]] | None = None
+        self._step: Any = None
 
-    def training_step(self, batch: Batch, batch_idx: int) -> None:
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """The first step's loss. Its backward pass hands the edge gradients to a hook."""
         graph = batch.graph
         captured: list[Tensor] = []
         if self.ramp > 0 and self.needs_edges:
@@ -84,28 +87,62 @@ class SMixup(PseudoLabelMethod):
             weights.register_hook(captured.append)
             graph = graph.with_weights(weights)
         logits = self(batch.features, graph)
-        terms = {"cross_entropy": batch.train.cross_entropy(logits)}
-        self._descend(terms["cross_entropy"])
-        self.record({"s_mixup/phase": float(self.ramp > 0)})
+        # Pseudo-labels from this same pass, dropout on: clean ones make a class collapse.
+        self._first_pass = logits.detach(), captured
+        return {"cross_entropy": batch.train.cross_entropy(logits)}
 
+    def mixture_losses(self, mixture: Mixture) -> dict[str, Tensor]:
+        """The second step's loss."""
+        intra, inter = mixup_losses(self(mixture.features, mixture.graph), mixture)
+        return {"intra": self.ramp * self.eta * intra, "inter": self.ramp * (1 - self.eta) * inter}
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        self._first_pass = None
+        self._step = batch, self.losses(batch)
+        return torch.stack(list(self._step[1].values())).sum()
+
+    def optimizer_step(
+        self, epoch: int, batch_idx: int, optimizer: Any, optimizer_closure: Any = None
+    ) -> None:
+        """Both steps count as one to Lightning, so schedulers and clipping work as usual."""
+        optimizer.step(optimizer_closure)
+        (batch, terms), self._step = self._step, None
+        self.record({"s_mixup/phase": float(self.ramp > 0)})
         if self.ramp > 0:
-            # Pseudo-labels from this same pass, dropout on: clean ones make a class collapse.
-            mixture = self.mix(batch, logits.detach(), captured[0] if captured else None)
-            intra, inter = mixup_losses(self(mixture.features, mixture.graph), mixture)
-            terms["intra"] = self.ramp * self.eta * intra
-            terms["inter"] = self.ramp * (1 - self.eta) * inter
+            mixture = self.mix(batch, *self._logits_and_edge_gradients(batch))
+            self._record_growth(batch.graph, mixture)
+
+            def second_pass() -> Tensor:
+                second = self.mixture_losses(mixture)
+                terms.update(second)
+                loss = torch.stack(list(second.values())).sum()
+                optimizer.zero_grad()
+                self.backward(loss)
+                average_gradients(self, self.trainer.strategy)
+                return loss
+
             # Every rank must take every step, or the others would wait for ever.
             if len(mixture.classes) or self.trainer.world_size > 1:
-                self._descend(terms["intra"] + terms["inter"])
-            new_entries = len(mixture.graph.pattern) - len(graph.pattern) - len(mixture.classes)
-            self.record(
-                {
-                    "s_mixup/intra_nodes": mixture.num_intra,
-                    "s_mixup/inter_nodes": len(mixture.classes) - mixture.num_intra,
-                    "s_mixup/new_edges": new_entries // 2,
-                }
-            )
+                optimizer.step(second_pass)
+            else:
+                terms |= self.mixture_losses(mixture)
         self.record_losses(terms)
+
+    def _logits_and_edge_gradients(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        logits, captured = self._first_pass or (None, [])
+        if logits is None or (self.needs_edges and not captured):  # A subclass replaced the loss.
+            return self.edge_gradients(batch)
+        return logits, captured[-1] if captured else None
+
+    def _record_growth(self, graph: Graph, mixture: Mixture) -> None:
+        new_entries = len(mixture.graph.pattern) - len(graph.pattern) - len(mixture.classes)
+        self.record(
+            {
+                "s_mixup/intra_nodes": mixture.num_intra,
+                "s_mixup/inter_nodes": len(mixture.classes) - mixture.num_intra,
+                "s_mixup/new_edges": new_entries // 2,
+            }
+        )
 
     def mix(self, batch: Batch, logits: Tensor, edge_gradients: Tensor | None) -> Mixture:
         """§2.2 and §2.3: draw mixed nodes and add them to the batch's graph."""
@@ -128,7 +165,7 @@ class SMixup(PseudoLabelMethod):
 
     def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor]:
         mixture = self.mix(batch, *self.edge_gradients(batch))
-        embeddings = self.backbone.embed(mixture.features, mixture.graph)
+        embeddings = self.embed(mixture.features, mixture.graph)
         return "mixed nodes", embeddings[batch.graph.num_nodes :]
 
     def _inherited_links(self, graph: Graph, gradients: Tensor | None) -> Tensor:
@@ -140,9 +177,3 @@ class SMixup(PseudoLabelMethod):
         assert gradients is not None
         selected = mixup.select_edges(graph, gradients.abs(), self.edge_ratio, self.edges == "high")
         return selected | ~graph.is_edge
-
-    def _descend(self, loss: Tensor) -> None:
-        optimizer: Any = self.optimizers()
-        optimizer.zero_grad()
-        self.manual_backward(loss)
-        optimizer.step()

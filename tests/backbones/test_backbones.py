@@ -8,8 +8,8 @@ from graph_reg import NASA, GraphRegError, SMixup, Supervised
 from graph_reg.backbones import GCN, PyGBackbone
 from graph_reg.callbacks import History
 from graph_reg.callbacks.lookup import callback_of
-from graph_reg.data.scaling import Scaler
 from graph_reg.graph import DenseFeatures
+from graph_reg.graph.scaling import Scaler
 
 
 @pytest.mark.parametrize("density", [0.2, 1.0])

@@ -8,8 +8,8 @@ from torch.testing import assert_close
 
 from graph_reg import GraphRegError, Supervised
 from graph_reg.backbones import APPNP, GCN, MixHop, PyGBackbone, TwoBranchSAGE, build_backbone
-from graph_reg.data.scaling import Scaler
 from graph_reg.graph import SparseFeatures
+from graph_reg.graph.scaling import Scaler
 
 SIZES = {"in_channels": 7, "out_channels": 3, "hidden_channels": 4, "num_layers": 2}
 SIZES["dropout"] = 0.0

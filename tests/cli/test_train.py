@@ -12,10 +12,10 @@ import torch
 from helpers import METHODS, cli, cli_error, same_weights
 
 from graph_reg import methods
+from graph_reg.config.presets import shipped_names
+from graph_reg.config.settings import flatten
 from graph_reg.experiments import Suite
-from graph_reg.experiments.config import flatten
-from graph_reg.experiments.runs import Run
-from graph_reg.presets import shipped_names
+from graph_reg.experiments.run import Run
 
 ROOT = Path(__file__).parents[2]
 SHORT = "--trainer.max_epochs 6"
@@ -125,7 +125,7 @@ def test_a_user_s_method_survives_sigkill_and_prints_no_warning(monkeypatch):
         ("fit --trainer.accelerator abacus", "abacus"),
         ("fit --seed_everything -1", "seed_everything is -1"),
         (f"fit --model.lr 1e30 {PLAIN}", "lower lr"),
-        ("fit --model SMixup --trainer.gradient_clip_val 1", "gradient clipping"),
+        ("fit --model LabelPropagation --trainer.gradient_clip_val 1", "gradient clipping"),
         ("test", "add --ckpt_path"),
         ("test --ckpt_path nowhere.ckpt", "no checkpoint at nowhere.ckpt"),
         (f"test --ckpt_path {ROOT}/README.md", "is not a checkpoint"),

@@ -8,7 +8,7 @@ from helpers import cli, cli_error, planted
 
 from graph_reg import NASA, GraphRegError, Supervised
 from graph_reg.experiments import Report, Suite, benchmark
-from graph_reg.experiments.runs import Run
+from graph_reg.experiments.run import Run
 
 SHORT = {"trainer.max_epochs": 4}
 

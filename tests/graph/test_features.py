@@ -3,8 +3,8 @@ import torch
 from torch.testing import assert_close
 
 from graph_reg.augment.mixup import append_mixed_rows
-from graph_reg.data.scaling import Scaler
 from graph_reg.graph import DenseFeatures, SparseFeatures, dropout
+from graph_reg.graph.scaling import Scaler
 
 
 def features_of(density):

@@ -30,7 +30,7 @@ def test_settings_out_of_range_are_named(method, name, value):
 def test_lightning_s_own_callbacks_can_monitor_the_scores():
     stopping = EarlyStopping("val/loss", min_delta=10, patience=2)
     saving = ModelCheckpoint("own", "top", monitor="gap/acc")
-    trainer = fit(NASA, epochs=30, trainer={"logger": False, "callbacks": [stopping, saving]})
+    trainer = fit(Supervised, epochs=30, trainer={"logger": False, "callbacks": [stopping, saving]})
     assert trainer.current_epoch == 3
     assert "graph_reg" in torch.load("own/top.ckpt", weights_only=True)
 

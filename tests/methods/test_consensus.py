@@ -1,12 +1,12 @@
 import pytest
 import torch
-from helpers import BARE, built, fit, same_weights, whole_batch
+from helpers import BARE, StopAt, built, fit, same_weights, whole_batch
 from lightning import Callback
 from torch.testing import assert_close
 from torch_geometric.nn import GraphSAGE
 
 from graph_reg import Consensus, Supervised
-from graph_reg.methods.softmax import sharpen
+from graph_reg.losses.distributions import sharpen
 
 
 def test_the_loss_equals_a_naive_sum_over_views_and_neighbours():
@@ -14,7 +14,7 @@ def test_the_loss_equals_a_naive_sum_over_views_and_neighbours():
     model, batch = built(Consensus, views=3, alpha=2, drop_rate=0.3, **settings), whole_batch()
     model.class_shares = shares = torch.tensor([0.5, 0.3, 0.2])
     passes = []
-    model.learner.register_forward_hook(lambda module, inputs, logits: passes.append(logits))
+    model.backbone.register_forward_hook(lambda module, inputs, logits: passes.append(logits))
     terms = model.losses(batch)
     assert len(passes) == 3
     assert not passes[0].equal(passes[1])
@@ -49,7 +49,10 @@ def test_the_backbone_is_the_running_average_of_the_learner():
 
 
 def test_the_warm_up_trains_as_supervised_does_and_fixes_the_class_shares():
-    warm, longer = (fit(Consensus, epochs=n, warmup_epochs=8, averaging=0).model for n in (8, 12))
+    settings = {"epochs": 12, "warmup_epochs": 8, "averaging": 0}
+    with pytest.warns(UserWarning, match="stopped before Consensus set in"):
+        warm = fit(Consensus, trainer=BARE | {"callbacks": [StopAt(7)]}, **settings).model
+    longer = fit(Consensus, **settings).model
     assert same_weights(warm.backbone.state_dict(), fit(Supervised).model.backbone.state_dict())
     assert warm.class_shares.equal(longer.class_shares)
     assert warm.class_shares.std() > 0

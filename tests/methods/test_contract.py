@@ -162,8 +162,8 @@ def test_mini_batches_train_and_resume_exactly_or_are_refused(method):
     unbroken = run("unbroken")
     model, data = unbroken.model, unbroken.datamodule
     assert unbroken.test(model, data, verbose=False)[0]["test/acc"] > 0.8
-    (in_pieces,) = unbroken.predict(model, data)
-    assert_close(in_pieces, unbroken.predict(model, loaded(planted(200)))[0])
+    (in_chunks,) = unbroken.predict(model, data)
+    assert_close(in_chunks, unbroken.predict(model, loaded(planted(200)))[0])
     with pytest.raises(Killed):
         run("killed", [KillAt(7), RunCheckpoints(every_seconds=0)])
     run("resumed", ckpt_path="killed/checkpoints/last.ckpt")

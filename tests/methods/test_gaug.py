@@ -38,7 +38,7 @@ def test_gaug_m_edits_as_a_search_of_all_pairs_would(symmetric, block_cells, mon
 def test_gaug_m_predicts_on_a_graph_that_gained_edges_within_classes():
     trainer = fit(GAugM, epochs=1, added=0.5)
     data = trainer.datamodule
-    seen = trainer.model.eval().backbone_inputs(data.features, data.graph)[1]
+    seen = trainer.model.eval().network().inputs(data.features, data.graph)[1]
     new = edge_set(seen) - edge_set(data.graph)
     assert len(new) == 2 * (data.graph.pairs.shape[1] // 2)
     assert sum(a % 3 == b % 3 for a, b in new) > 0.9 * len(new)

@@ -15,9 +15,9 @@ from torch.testing import assert_close
 
 from graph_reg import GLP, NASA, GraphDataModule, GraphRegError, Supervised, TableDataModule
 from graph_reg.backbones import APPNP, GCN, MixHop, PyGBackbone, TwoBranchSAGE
-from graph_reg.data.lazy_features import LazyFeatures
 from graph_reg.graph import DenseFeatures
-from graph_reg.methods import memory
+from graph_reg.graph.lazy import LazyFeatures
+from graph_reg.harness import memory
 
 
 @pytest.mark.parametrize("sparse", [True, False])
@@ -54,14 +54,14 @@ BACKBONES = {
 @pytest.mark.parametrize("embed", [False, True])
 @pytest.mark.parametrize("name", BACKBONES)
 @torch.no_grad()
-def test_evaluation_in_pieces_is_exact(name, embed):
+def test_evaluation_in_chunks_is_exact(name, embed):
     backbone, nodes = BACKBONES[name]().eval(), torch.randperm(300)[:40]
     features, graph = DenseFeatures(torch.randn(300, 4)), random_graph(0, 300, weighted=True)
     whole = (backbone.embed if embed else backbone)(features, graph)
-    assert_close(backbone.in_pieces(features, graph, nodes, 64, embed), whole[nodes])
+    assert_close(backbone.in_chunks(features, graph, nodes, 64, embed), whole[nodes])
 
 
-def test_the_command_line_predicts_alike_in_pieces_and_at_once():
+def test_the_command_line_predicts_alike_in_chunks_and_at_once():
     cli(
         "fit --model SMixup --data.batch_size 600 --trainer.max_epochs 3 --trainer.logger false "
         "--trainer.callbacks+=EdgeGradients --trainer.callbacks+=Embeddings "
@@ -155,7 +155,7 @@ def test_two_ranks_share_the_batches_the_weights_and_one_folder(launch, capsys, 
     assert same_weights(first["weights"], second["weights"])
     assert not first["nodes"].equal(second["nodes"])
     (run,) = Path("runs/Watched-digits").iterdir()
-    assert torch.load(run / "checkpoints/last.ckpt")["global_step"] == 3 * (2 + 2 * 4)
+    assert torch.load(run / "checkpoints/last.ckpt")["global_step"] == 3 * 6
     result = json.loads((run / "result.json").read_text())
     for command, name in ("validate", "val_loss"), ("test", "test_acc"):
         cli(f"{command} --ckpt_path {run}/checkpoints/best.ckpt")
@@ -168,7 +168,7 @@ def test_several_devices_never_repeat_the_whole_graph():
     model.trainer = Trainer(accelerator="cpu", devices=2, strategy="ddp", logger=False)
     model.trainer.datamodule = GraphDataModule()
     with pytest.raises(GraphRegError, match="set devices to 1"):
-        model.setup("fit")
+        model.configure_callbacks()
 
 
 def test_a_method_s_own_forward_is_what_the_pieces_compute():
@@ -177,7 +177,7 @@ def test_a_method_s_own_forward_is_what_the_pieces_compute():
             return -super().forward(features, graph)
 
     trainer = fit(Negated, loaded(batch_size=32), epochs=1)
-    (in_pieces,), (at_once,) = (
+    (in_chunks,), (at_once,) = (
         trainer.predict(trainer.model, data) for data in (trainer.datamodule, loaded())
     )
-    assert_close(in_pieces, at_once)
+    assert_close(in_chunks, at_once)

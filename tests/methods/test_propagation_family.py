@@ -49,7 +49,7 @@ def test_glp_s_filters(kind):
     model, a = built(GLP, 150, filter=kind, strength=3), batch.graph.gcn_matrix.to_dense()
     dense = a @ a @ a if kind == "rnm" else (torch.eye(90) + 3 * (torch.eye(90) - a)).inverse()
     expected = dense @ batch.features.to_dense()
-    smoothed, seen = model.backbone_inputs(batch.features, batch.graph)
+    smoothed, seen = model.network().inputs(batch.features, batch.graph)
     assert len(seen.neighbors) == 0
     assert_close(smoothed.to_dense(), expected, atol=1e-3, rtol=0)
     assert_close(model.labelled_rows(batch), smoothed.to_dense()[:12])

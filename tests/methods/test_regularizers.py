@@ -43,7 +43,7 @@ def test_grand_classifies_the_mean_of_the_powers(form):
 
 def test_grand_drops_whole_rows_without_rescaling():
     batch = whole_batch(num_nodes=1000, sparse=False)
-    rows = built(GRAND, steps=0).backbone_inputs(batch.features, batch.graph)[0].to_dense()
+    rows = built(GRAND, steps=0).network().inputs(batch.features, batch.graph)[0].to_dense()
     kept = rows.any(dim=1)
     assert 450 < kept.sum() < 550
     assert_close(rows[kept], batch.features.to_dense()[kept])

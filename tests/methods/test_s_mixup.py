@@ -21,8 +21,9 @@ def test_losses_by_hand():
 
 def test_one_step_an_epoch_while_warming_up_and_two_after():
     trainer = fit(SMixup, epochs=7, warmup_epochs=3)
+    (optimizer,) = trainer.optimizers
     history = callback_of(trainer, History)
-    assert trainer.global_step == 3 + 2 * 4
+    assert {int(state["step"]) for state in optimizer.state.values()} == {3 + 2 * 4}
     assert list(history.curve("s_mixup/phase").values()) == [0, 0, 0, 1, 1, 1, 1]
     assert list(history.curve("loss/intra")) == [3, 4, 5, 6]
 

@@ -3,12 +3,13 @@
 from typing import Any
 
 import torch
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from graph_reg.backbones.trial import evaluating
+from graph_reg.backbones.modes import evaluating
+from graph_reg.callbacks.lookup import data_of, method_of
 from graph_reg.callbacks.pictures.saving import save_picture
-from graph_reg.errors import GraphRegError, check_range
+from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.figures.runs import plot_edge_gradients
 from graph_reg.graph import Batch
 
@@ -47,15 +48,15 @@ class EdgeGradients(Callback):
         self.panels: dict[str, dict[str, dict[int, float]]] = {}
 
     def on_train_batch_end(
-        self, trainer: Trainer, module: Any, outputs: Any, batch: Batch, batch_idx: int
+        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Batch, batch_idx: int
     ) -> None:
         if batch_idx or trainer.current_epoch % self.every_n_epochs:
             return
         with evaluating(module):
-            gradients = module.edge_gradients(batch)[1]
+            gradients = method_of(trainer).edge_gradients(batch)[1]
         if gradients is None:
-            raise GraphRegError("The backbone gives no edge gradients; remove EdgeGradients.")
-        labels = trainer.datamodule.labels.to(module.device)  # type: ignore[attr-defined]
+            raise GraphRegError("This model gives no edge gradients; remove EdgeGradients.")
+        labels = data_of(trainer).labels.to(module.device)
         labels = labels if batch.nodes is None else labels[batch.nodes]
         for title, groups in edge_groups(batch, labels).items():
             curves = self.panels.setdefault(title, {})
@@ -64,7 +65,7 @@ class EdgeGradients(Callback):
                     mean = float(gradients[mask].abs().mean())
                     curves.setdefault(name, {})[trainer.current_epoch] = mean
 
-    def on_fit_end(self, trainer: Trainer, module: Any) -> None:
+    def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
         if self.panels:
             save_picture(trainer, "edge_gradients", plot_edge_gradients(self.panels))
 

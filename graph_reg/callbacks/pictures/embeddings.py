@@ -3,11 +3,13 @@
 from typing import Any
 
 import torch
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 
+from graph_reg.callbacks.lookup import data_of, method_of
 from graph_reg.callbacks.pictures.saving import save_picture
-from graph_reg.errors import check_range
+from graph_reg.core.errors import check_range
 from graph_reg.figures.runs import plot_embeddings
+from graph_reg.graph import EvaluationBatch
 
 
 class Embeddings(Callback):
@@ -23,22 +25,23 @@ class Embeddings(Callback):
     def on_test_batch_end(
         self,
         trainer: Trainer,
-        module: Any,
+        module: LightningModule,
         outputs: Any,
-        batch: Any,
+        batch: EvaluationBatch,
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
         # Imported here because it is slow, and only this picture needs it.
         from sklearn.manifold import TSNE
 
-        data = trainer.datamodule  # type: ignore[attr-defined]
+        method, data = method_of(trainer), data_of(trainer)
         generator = torch.Generator().manual_seed(0)
         nodes = torch.randperm(batch.graph.num_nodes, generator=generator)[: self.max_nodes]
-        embeddings = module.evaluate(batch, nodes.to(module.device), embed=True).cpu()
+        embeddings = method.evaluate(batch, nodes.to(module.device), embed=True).cpu()
         with torch.inference_mode(False):  # S-Mixup needs gradients to wire its nodes.
-            sample = next(iter(data.train_dataloader())).to(module.device)
-            name, extra = module.augmented_embeddings(sample) or ("", embeddings[:0])
+            samples = data.train_dataloader() if len(data.train_labels) else ()
+            drawn = (method.augmented_embeddings(sample.to(module.device)) for sample in samples)
+            name, extra = next(drawn, None) or ("", embeddings[:0])
         extra = extra.detach().cpu()[torch.randperm(len(extra), generator=generator)]
         points = torch.cat([embeddings, extra[: self.max_nodes // 10]]).float().numpy()
         tsne = TSNE(perplexity=min(30, len(points) - 1), init="random", random_state=0)

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 
 from graph_reg.callbacks.history import History
 from graph_reg.callbacks.lookup import callback_of
 from graph_reg.callbacks.pictures.saving import save_picture
-from graph_reg.checkpoint import SafeCheckpointIO, header
 from graph_reg.figures.runs import plot_losses
+from graph_reg.storage.checkpoint import SafeCheckpointIO, header
 
 
 class LossCurves(Callback):
@@ -27,10 +26,10 @@ class LossCurves(Callback):
                 Path(folder, "checkpoints", "last.ckpt")
             )
             history = History()
-            history.load_state_dict(checkpoint["callbacks"][history.state_key])
+            history.read(checkpoint)
             self._others.append((header(checkpoint)["model_class"].rpartition(".")[2], history))
 
-    def on_fit_end(self, trainer: Trainer, module: Any) -> None:
+    def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
         runs = [*self._others, (type(module).__name__, callback_of(trainer, History))]
         curves = [(name, h.curve("train/loss"), h.curve("val/loss")) for name, h in runs]
         if all(val for _, _, val in curves):

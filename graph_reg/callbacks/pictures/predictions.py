@@ -2,38 +2,40 @@
 
 from typing import Any
 
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from graph_reg.calibration import BINS, calibration_error
+from graph_reg.callbacks.lookup import data_of, method_of
 from graph_reg.callbacks.pictures.saving import save_picture
+from graph_reg.data import NodeDataModule
 from graph_reg.figures.runs import plot_calibration, plot_confusion, plot_homophily
 from graph_reg.metrics import confusion_matrix, node_homophily
+from graph_reg.metrics.calibration import BINS, calibration_error
 
 
 class PredictionPicture(Callback):
     """Calls `draw` with the test nodes' logits."""
 
-    def draw(self, trainer: Trainer, data: Any, logits: Tensor) -> None:
+    def draw(self, trainer: Trainer, data: NodeDataModule, logits: Tensor) -> None:
         raise NotImplementedError
 
     def on_test_batch_end(
         self,
         trainer: Trainer,
-        module: Any,
+        module: LightningModule,
         outputs: Any,
         batch: Any,
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
-        data = trainer.datamodule  # type: ignore[attr-defined]
+        data = data_of(trainer)
         self.draw(trainer, data, outputs.cpu())
 
 
 class ConfusionMatrix(PredictionPicture):
     """Draws the confusion matrix."""
 
-    def draw(self, trainer: Trainer, data: Any, logits: Tensor) -> None:
+    def draw(self, trainer: Trainer, data: NodeDataModule, logits: Tensor) -> None:
         counts = confusion_matrix(logits.argmax(1), data.test_labels.classes, data.num_classes)
         save_picture(trainer, "confusion", plot_confusion(counts.numpy(), data.class_names))
 
@@ -41,12 +43,11 @@ class ConfusionMatrix(PredictionPicture):
 class Calibration(PredictionPicture):
     """Draws accuracy against confidence, before and after calibration."""
 
-    def draw(self, trainer: Trainer, data: Any, logits: Tensor) -> None:
-        module: Any = trainer.lightning_module
+    def draw(self, trainer: Trainer, data: NodeDataModule, logits: Tensor) -> None:
         classes = data.test_labels.classes
         versions = {
             "raw": logits.softmax(dim=1),
-            "calibrated": module.calibration.probabilities(logits),
+            "calibrated": method_of(trainer).calibration.probabilities(logits),
         }
         confidences = {
             f"{name}: error {calibration_error(version, classes):.1%}": version.amax(dim=1).numpy()
@@ -59,7 +60,7 @@ class Calibration(PredictionPicture):
 class HomophilyAccuracy(PredictionPicture):
     """Draws the accuracy on nodes whose homophily is below, and not below, the graph's mean."""
 
-    def draw(self, trainer: Trainer, data: Any, logits: Tensor) -> None:
+    def draw(self, trainer: Trainer, data: NodeDataModule, logits: Tensor) -> None:
         ratios = node_homophily(data.graph, data.labels)
         threshold, own = float(ratios.nanmean()), ratios[data.test_labels.nodes]
         correct = logits.argmax(dim=1) == data.test_labels.classes

@@ -9,9 +9,9 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from matplotlib.figure import Figure
 from PIL import Image
 
-from graph_reg.atomic import write_atomically
-from graph_reg.callbacks.lookup import run_folder
+from graph_reg.callbacks.folder import run_folder
 from graph_reg.figures import png
+from graph_reg.storage.atomic import write_atomically
 
 
 def save_picture(trainer: Trainer, name: str, figure: Figure) -> None:

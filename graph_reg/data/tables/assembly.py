@@ -9,15 +9,15 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from graph_reg.data.scaling import spread_gain
+from graph_reg.core.errors import GraphRegError
 from graph_reg.data.tables import edges, encoders, features, nodes, structure
 from graph_reg.data.tables.encoders import Block, Fitted
 from graph_reg.data.tables.options import Options
 from graph_reg.data.tables.reading import read_table
 from graph_reg.data.tables.roles import FEATURE_ROLES, TEXT, assign_roles
 from graph_reg.data.tables.table import Table, listing
-from graph_reg.errors import GraphRegError
 from graph_reg.graph import Features, Graph
+from graph_reg.graph.scaling import spread_gain
 
 _NAME_WORDS = 5
 

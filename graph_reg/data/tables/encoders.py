@@ -15,21 +15,14 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from graph_reg.data.lazy_features import row_chunks, rows_with, shared_tensor
-from graph_reg.data.scaling import Scaler, as_features
-from graph_reg.errors import GraphRegError
+from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import Features
+from graph_reg.graph.conversion import sparse_tensor
+from graph_reg.graph.lazy import row_chunks, rows_with, shared_tensor
+from graph_reg.graph.scaling import Scaler, as_features
 
 MAX_TOKENS = 20_000
 Fitted = dict[str, Any]
-
-
-def sparse_tensor(matrix: Any) -> Tensor:
-    """A SciPy matrix in torch."""
-    entries = matrix.tocoo()
-    indices = torch.from_numpy(np.stack([entries.row, entries.col])).long()
-    values = torch.from_numpy(entries.data).double()
-    return torch.sparse_coo_tensor(indices, values, entries.shape, check_invariants=True).coalesce()
 
 
 class Block(NamedTuple):

@@ -9,9 +9,9 @@ import pandas as pd
 import scipy.sparse
 from torch import Tensor
 
-from graph_reg.data.lazy_features import rows_with, shared_tensor
+from graph_reg.core.errors import GraphRegError
 from graph_reg.data.tables.files import MAX_BYTES, check_limit
-from graph_reg.errors import GraphRegError
+from graph_reg.graph.lazy import rows_with, shared_tensor
 
 MAX_JSON_BYTES = 10**9
 MAX_COLUMNS = 5_000_000

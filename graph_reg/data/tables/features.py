@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
+from graph_reg.core.errors import GraphRegError
 from graph_reg.data.tables import encoders, roles
 from graph_reg.data.tables.encoders import Block, Fitted
 from graph_reg.data.tables.feature_files import read_id_lists, read_matrix
 from graph_reg.data.tables.table import Table, listing, normal
-from graph_reg.errors import GraphRegError
+from graph_reg.graph.conversion import sparse_tensor
 
 
 def column_blocks(table: Table, fitted: Fitted, notes: list[str]) -> list[Block]:
@@ -73,7 +74,7 @@ def file_blocks(path: Path, ids: pd.Index, fitted: Fitted, notes: list[str]) -> 
     elif isinstance(matrix := read_matrix(path, ids), np.ndarray):
         blocks = [encoders.encode_numbers(matrix, fitted, key)]
     else:
-        blocks = [encoders.scale(encoders.sparse_tensor(matrix), fitted, key)]
+        blocks = [encoders.scale(sparse_tensor(matrix), fitted, key)]
     if positional:
         _check_alignment(path, ids, fitted)
     notes.append(f"took {sum(block.raw.shape[1] for block in blocks):,} features from {path}")

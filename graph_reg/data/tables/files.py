@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from graph_reg.core.errors import GraphRegError
 from graph_reg.data.tables.table import listing, normal
-from graph_reg.errors import GraphRegError
 
 MAX_BYTES = 4 * 10**9
 MAX_CELLS = 200_000_000

@@ -11,13 +11,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from graph_reg.core.errors import CannotResume, GraphRegError, check_choice, check_range
 from graph_reg.data.base import NodeDataModule
 from graph_reg.data.splits import Split, stratified_parts
 from graph_reg.data.tables.assembly import TableGraph, assemble
 from graph_reg.data.tables.files import split_sheet
 from graph_reg.data.tables.options import Options
 from graph_reg.data.tables.reading import Dialect
-from graph_reg.errors import GraphRegError, check_choice, check_range
 
 _SOURCES = ("nodes", "edges", "features")
 
@@ -52,7 +52,7 @@ class TableDataModule(NodeDataModule):
         train_per_class: Train on at most so many labels of each class, and test on more.
         val_per_class: With train_per_class, validate on at most so many of each class.
         split_seed: Alone decides the random split.
-        batch_size: Train on subgraphs of at most so many nodes, and evaluate in pieces. By default
+        batch_size: Train on subgraphs of at most so many nodes, and evaluate in chunks. By default
             each step takes the whole graph.
         ignore: Columns that are not features.
         numeric: Columns to read as numbers, whatever they look like.
@@ -160,18 +160,18 @@ class TableDataModule(NodeDataModule):
             read = _assemble_files(options, tuple((p, s.st_mtime_ns, s.st_size) for p, s in stats))
         else:
             read = assemble(options)
-        parts = self._draw_parts(read)
         self.num_splits = 1 if read.parts is not None and (read.parts == 1).any() else None
         self._state = {
-            "token": uuid.uuid4().hex,
             "fitted": read.fitted,
-            "parts": [read.hashes[parts == part] for part in range(3)],
             "files": list(map(str, self.input_files)),
         }
+        self._read = read
+        split = self.draw_split(self.split_seed)
         self._adopt_table(read)
+        self._use_split(split)
 
-    def _draw_parts(self, read: TableGraph) -> Tensor:
-        """Each node's part of the split, or -1."""
+    def draw_split(self, seed: int) -> Split:
+        read = self._read
         if read.parts is None:
             parts = torch.where(read.labels >= 0, 0, -1)
             shares = (self.test_fraction, self.train_per_class, self.val_per_class)
@@ -184,32 +184,40 @@ class TableDataModule(NodeDataModule):
             # In an order of the ids, so that the order of the rows does not matter.
             pool = (parts == 0).nonzero().squeeze(1)
             pool = pool[read.hashes[pool].argsort()]
-            parts[pool] = stratified_parts(
-                read.labels[pool], self.split_seed, self.val_fraction, *shares
-            )
+            parts[pool] = stratified_parts(read.labels[pool], seed, self.val_fraction, *shares)
         if not (parts == 1).any():
             raise GraphRegError("No class has a second label to validate on; label more nodes.")
-        return parts
+        return Split(*((parts == part).nonzero().squeeze(1) for part in range(3)))
 
     def _adopt_table(self, read: TableGraph) -> None:
-        members = (
-            torch.isin(read.hashes, part) & (read.labels >= 0) for part in self._state["parts"]
-        )
-        split = Split(*(member.nonzero().squeeze(1) for member in members))
-        self._adopt(read.features, read.graph, read.labels, split, read.fitted["classes"])
-        self.node_ids, self.reading_report, self._hashes = read.ids, read.report, read.hashes
+        self._adopt(read.features, read.graph, read.labels, read.fitted["classes"])
+        self.node_ids, self.reading_report, self._read = read.ids, read.report, read
+
+    def _use_split(self, split: Split) -> None:
+        super()._use_split(split)
+        labels = (self.train_labels, self.val_labels, self.test_labels)
+        parts = [self._read.hashes[part.nodes] for part in labels]
+        self._state = self._state | {"token": uuid.uuid4().hex, "parts": parts}
 
     def split_members(self) -> list[Tensor]:
-        return [torch.isin(self._hashes, part) for part in self._state["parts"]]
+        return [torch.isin(self._read.hashes, part) for part in self._state["parts"]]
 
     def fitted_state(self) -> dict[str, Any]:
         return self._state
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: dict[str, Any], stage: str) -> None:
         """Read the input with the encoders, the class names and the split of training."""
         if "fitted" not in state:
             raise GraphRegError("The model was not trained on tables; use its own data settings.")
-        if state["token"] != self._state.get("token"):
-            read = assemble(self.options, state["fitted"])
-            self._state = state
-            self._adopt_table(read)
+        if state["token"] == self._state.get("token"):
+            return
+        if stage == "fit" and _sorted_parts(state) != _sorted_parts(self._state):
+            raise CannotResume("has another split or other labelled nodes")
+        self._adopt_table(assemble(self.options, state["fitted"]))
+        self._state = state
+        members = (member & (self.labels >= 0) for member in self.split_members())
+        super()._use_split(Split(*(member.nonzero().squeeze(1) for member in members)))
+
+
+def _sorted_parts(state: dict[str, Any]) -> list[list[int]]:
+    return [sorted(part.tolist()) for part in state["parts"]]

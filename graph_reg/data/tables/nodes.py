@@ -7,11 +7,11 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from graph_reg.core.errors import GraphRegError
 from graph_reg.data.tables.numbers import MISSING, NUMBER
 from graph_reg.data.tables.options import Options
 from graph_reg.data.tables.reading import HeaderRule, text_above_numbers
 from graph_reg.data.tables.table import Table, listing, normal
-from graph_reg.errors import GraphRegError
 
 MAX_CLASSES = 1000
 PART_NAMES = {

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from graph_reg.core.errors import GraphRegError
 from graph_reg.data.tables import files
 from graph_reg.data.tables.numbers import NUMBER, decimal_mark
 from graph_reg.data.tables.table import Table, normal
-from graph_reg.errors import GraphRegError
 
 _COMMENT = re.compile(r"[#%](\s|$)|sep=")
 _INSPECTED_ROWS = 200

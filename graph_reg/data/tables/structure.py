@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from graph_reg.errors import GraphRegError
+from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import Graph
 
 # Steps of diffusion, and the features taken after so many: a near view, and a view of communities.

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from graph_reg.errors import GraphRegError
+from graph_reg.core.errors import GraphRegError
 
 Column = str | int
 """A column's name, or its position: 1 is the first, and -1 the last."""

@@ -1,0 +1,45 @@
+"""What fit, validate, test and predict print when they end."""
+
+import shlex
+from collections.abc import Mapping
+
+from lightning import Trainer
+from lightning.pytorch.loggers import TensorBoardLogger
+
+from graph_reg.callbacks import RunResult, run_folder
+from graph_reg.callbacks.lookup import callback_of, data_of, method_of
+
+
+def of_fit(trainer: Trainer) -> str:
+    result = callback_of(trainer, RunResult).result
+    method, epochs, seconds = result["method"], result["epochs"], result["fit_seconds"]
+    lines = [f"{method} on {data_of(trainer).title}: {epochs} epochs in {seconds:.1f} s"]
+    if result["best_epoch"] is not None:
+        note = f", in the warm-up: {method} did not improve on it" if result["in_warmup"] else ""
+        lines.append(f"  best epoch   {result['best_epoch']}{note}")
+    for stage, label in ("val", "validation"), ("test", "test"):
+        if f"{stage}_acc" in result:
+            accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
+            errors = _errors(result[f"{stage}_ece_before"], result[f"{stage}_ece_after"])
+            lines.append(f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}, {errors}")
+    lines.append(f"  run folder   {run_folder(trainer)}")
+    if isinstance(trainer.logger, TensorBoardLogger):
+        lines.append(f"Watch it: tensorboard --logdir {shlex.quote(trainer.logger.save_dir)}")
+    return "\n".join(lines)
+
+
+def of_scores(scores: Mapping[str, float]) -> str:
+    width = max(map(len, scores))
+    return "\n".join(f"{name.replace('/', '_'):<{width}}  {v:.4f}" for name, v in scores.items())
+
+
+def of_predictions(trainer: Trainer, output: str) -> str:
+    data, values = data_of(trainer), method_of(trainer).calibration.values
+    lines = [*data.reading_report, f"Wrote {data.graph.num_nodes:,} predictions to {output}"]
+    if "val/ece_before" in values:
+        lines.append(f"Validation {_errors(values['val/ece_before'], values['val/ece_after'])}")
+    return "\n".join(lines)
+
+
+def _errors(before: float, after: float) -> str:
+    return f"calibration error {before:.1%} raw, {after:.1%} calibrated"

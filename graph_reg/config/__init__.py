@@ -1,0 +1,1 @@
+"""Settings: how they are written, read from files, and checked."""

@@ -1,0 +1,88 @@
+"""A run's settings as one flat mapping, such as `{"model": "NASA", "model.alpha": 0.5}`.
+
+Config files, command lines and Python calls all come down to this form.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jsonargparse import get_loader
+
+from graph_reg.config.presets import find_config
+from graph_reg.core.errors import GraphRegError
+from graph_reg.core.import_paths import import_path
+from graph_reg.storage.plain import plain_settings
+
+Settings = dict[str, Any]
+SECTIONS = ("model", "data", "trainer", "optimizer", "lr_scheduler")
+# What a run's saved config.yaml holds that is about that one run.
+_PER_RUN = ("seed_everything", "ckpt_path")
+
+
+def read_mapping(name: str | Path) -> dict[str, Any]:
+    """The mapping in a YAML file, or in the shipped config of that name, whatever the locale."""
+    path = find_config(str(name))
+    try:
+        # YAML's reader knows UTF-8 and UTF-16; jsonargparse's loader knows that 1e-3 is a number.
+        content = get_loader("yaml")(yaml.serialize_all(yaml.compose_all(path.read_bytes())))
+    except yaml.reader.ReaderError as error:
+        raise GraphRegError(f"{path} is not UTF-8 text; save it as that.") from error
+    except yaml.YAMLError as error:
+        raise GraphRegError(f"{path} is not valid YAML: {error}") from error
+    if not isinstance(content, dict):
+        raise GraphRegError(f"{path} must hold lines of the form `name: value`.")
+    for section in content.keys() & SECTIONS:
+        if is_file_name(content[section]):
+            content[section] = read_mapping(path.parent / content[section])
+    return content
+
+
+def is_file_name(value: Any) -> bool:
+    """Whether a section is given as a file of its own."""
+    return isinstance(value, str) and value.lower().endswith((".yaml", ".yml", ".json"))
+
+
+def flatten(config: Mapping[str, Any]) -> Settings:
+    """Flatten what `fit --config` takes. A `config` entry names a file to start from."""
+    settings = flatten(read_mapping(config["config"])) if config.get("config") else {}
+    for key, value in config.items():
+        section = str(key).partition(".")[0]
+        if key == "config" or key in _PER_RUN:
+            continue
+        if section not in SECTIONS:
+            raise GraphRegError(f"Unknown setting {key!r}; begin it with model., data. or trainer.")
+        if key == section and is_file_name(value):
+            value = read_mapping(value)
+        if key == section and isinstance(value, Mapping):
+            if "class_path" in value:
+                settings[section] = value["class_path"]
+            inner = {name: item for name, item in value.items() if name != "class_path"}
+            inner |= inner.pop("init_args", None) or {}
+            settings |= {f"{section}.{name}": item for name, item in inner.items()}
+        elif key != section or value is not None:
+            settings[key.replace(".init_args.", ".", 1)] = value
+    return settings
+
+
+def section_of(settings: Settings, section: str) -> dict[str, Any]:
+    """One section's settings, without its prefix."""
+    prefix = f"{section}."
+    return {key.removeprefix(prefix): v for key, v in settings.items() if key.startswith(prefix)}
+
+
+def nest(settings: Settings) -> dict[str, Any]:
+    """The config that `fit` takes for these settings."""
+    config: dict[str, Any] = {}
+    for section in SECTIONS:
+        arguments, named = plain_settings(section_of(settings, section)), settings.get(section)
+        if named is not None:
+            config[section] = {
+                "class_path": named if isinstance(named, str) else import_path(named)
+            }
+        if arguments and section == "trainer":
+            config[section] = arguments
+        elif arguments:
+            config.setdefault(section, {})["init_args"] = arguments
+    return config

@@ -1,0 +1,47 @@
+"""The error that users can act on, and the checks of settings that raise it."""
+
+import math
+from collections.abc import Collection
+from typing import TypeVar
+
+Number = TypeVar("Number", int, float)
+Choice = TypeVar("Choice", bound=str)
+
+
+class GraphRegError(ValueError):
+    """A problem with the input or the settings. Its message names the cause and the remedy."""
+
+
+class NonFiniteLoss(GraphRegError):
+    """Training diverged."""
+
+
+class CannotResume(GraphRegError):
+    """A run differs from its checkpoint's, so that going on would mix two runs in one result."""
+
+    def __str__(self) -> str:
+        return (
+            f"This run {self.args[0]} than the checkpoint's; resume with its data and settings, or "
+            "start a new run without ckpt_path."
+        )
+
+
+def check_range(
+    name: str, value: Number, low: float, high: float = math.inf, *, ends: str = "[]"
+) -> Number:
+    """Return `value` if it is finite and in the interval; `ends` says which ends belong to it."""
+    above = value >= low if ends[0] == "[" else value > low
+    below = value <= high if ends[1] == "]" else value < high
+    if above and below and math.isfinite(value):
+        return value
+    allowed = f"at least {low}" if ends[0] == "[" else f"above {low}"
+    if high != math.inf:
+        allowed += f" and at most {high}" if ends[1] == "]" else f" and below {high}"
+    raise GraphRegError(f"{name} is {value}; set it to a number {allowed}.")
+
+
+def check_choice(name: str, value: Choice, choices: Collection[str]) -> Choice:
+    """Return `value` if it is one of `choices`."""
+    if value not in choices:
+        raise GraphRegError(f"{name} is {value!r}; choose one of {', '.join(choices)}.")
+    return value

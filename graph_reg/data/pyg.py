@@ -1,0 +1,124 @@
+"""Reading a user's `Data` object or dataset, in the forms that PyG's users keep them."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data, Dataset
+
+from graph_reg.core.errors import GraphRegError
+from graph_reg.graph import Graph, conversion
+
+MAX_CLASSES = 10_000
+# What each part of a split is called. OGB says valid.
+_PARTS = {"train": ("train",), "val": ("val", "valid"), "test": ("test",)}
+
+
+def single_graph(source: Any) -> Data:
+    """The one homogeneous graph that a dataset holds, or that `source` is."""
+    if isinstance(source, Dataset):
+        if len(source) != 1:
+            raise GraphRegError(
+                f"The dataset holds {len(source)} graphs; pass one of them, such as dataset[0]."
+            )
+        source = source[0]
+    if not isinstance(source, Data):
+        raise GraphRegError(
+            f"dataset is a {type(source).__name__}; pass a PyG Data object or a dataset of one."
+        )
+    return source
+
+
+def read_features(data: Data) -> Tensor:
+    """`data.x`, dense or sparse, with a row for each node."""
+    if data.x is None:
+        raise GraphRegError("The graph has no node features; set data.x, with a row for each node.")
+    return conversion.read_features(data.x)
+
+
+def read_class_ids(data: Data, num_nodes: int) -> Tensor:
+    """`data.y` as one whole number for each node, with -1 for none."""
+    if data.y is None:
+        return torch.full((num_nodes,), -1)
+    y = torch.as_tensor(data.y).detach().cpu()
+    if y.shape not in ((num_nodes,), (num_nodes, 1)):
+        raise GraphRegError(
+            f"y has shape {tuple(y.shape)}; give each of the {num_nodes} nodes one class number."
+        )
+    y = y.flatten().nan_to_num(nan=-1) if y.is_floating_point() else y.flatten().long()
+    bad = ((y != y.long()) | (y < -1)).nonzero()
+    if len(bad):
+        raise GraphRegError(
+            f"Node {int(bad[0])} has the label {float(y[bad[0]]):g}; give each class a whole "
+            "number from 0, with -1 for unlabelled nodes."
+        )
+    if len(y[y >= 0].unique()) > MAX_CLASSES:
+        raise GraphRegError(f"y holds more than {MAX_CLASSES:,} classes; merge the rare ones.")
+    return y.long()
+
+
+def read_graph(data: Data, num_nodes: int, use_edge_attr: bool = True) -> Graph:
+    """The edges of `edge_index`, `adj_t` or `adj`, with their weights and attributes."""
+    weights, attributes = _tensor(data.edge_weight), None
+    if use_edge_attr and data.edge_attr is not None:
+        attributes = _tensor(data.edge_attr)
+        weights = conversion.as_weights(attributes) if weights is None else weights
+    if data.edge_index is None and ("adj_t" in data or "adj" in data):
+        name = "adj_t" if "adj_t" in data else "adj"
+        edges, values = (part.cpu() for part in conversion.adjacency_edges(data[name], num_nodes))
+        edges = edges if name == "adj_t" else edges.flip(0)
+        if values.dim() > 1:
+            attributes = values
+        if weights is None:
+            weights = values if values.dim() == 1 else conversion.as_weights(values)
+    else:
+        edges = torch.as_tensor([] if data.edge_index is None else data.edge_index).cpu()
+        edges = edges if edges.numel() else torch.empty(2, 0, dtype=torch.long)
+    if weights is not None and weights.numel() == edges.shape[-1] and (weights == 1).all():
+        weights = None
+    return conversion.build_graph(edges, num_nodes, weights, attributes).with_symmetry_checked()
+
+
+def read_masks(source: Any, data: Data, num_nodes: int) -> dict[str, Tensor]:
+    """The split that the graph or its dataset states, as masks under the names of the parts."""
+    listed = source.get_idx_split() if hasattr(source, "get_idx_split") else {}
+    masks: dict[str, Tensor] = {}
+    for part, names in _PARTS.items():
+        stated = {}
+        for name in names:
+            for key in (f"{name}_mask", f"{name}_idx", f"{name}_index"):
+                if key in data:
+                    read = _read_mask if key.endswith("mask") else as_mask
+                    stated[key] = read(data[key], num_nodes, key)
+            if name in listed:
+                key = f"get_idx_split()[{name!r}]"
+                stated[key] = as_mask(listed[name], num_nodes, key)
+        for key, mask in stated.items():
+            if not masks.setdefault(part, mask).equal(mask):
+                raise GraphRegError(f"{next(iter(stated))} and {key} disagree; remove one of them.")
+    return masks
+
+
+def as_mask(nodes: Any, num_nodes: int, name: str) -> Tensor:
+    """Some nodes, given as a list of their numbers or as a mask, as a mask."""
+    nodes = torch.as_tensor(nodes).cpu()
+    if nodes.dtype == torch.bool and nodes.shape == (num_nodes,):
+        return nodes
+    is_list = nodes.squeeze(-1).dim() <= 1 and nodes.dtype != torch.bool
+    if not is_list or ((nodes != nodes.long()) | (nodes < 0) | (nodes >= num_nodes)).any():
+        raise GraphRegError(f"{name} must list node numbers from 0 to {num_nodes - 1}; correct it.")
+    return torch.zeros(num_nodes, dtype=torch.bool).index_fill(0, nodes.flatten().long(), True)
+
+
+def _read_mask(values: Any, num_nodes: int, name: str) -> Tensor:
+    mask = torch.as_tensor(values).cpu()
+    if mask.dim() not in (1, 2) or len(mask) != num_nodes or ((mask != 0) & (mask != 1)).any():
+        raise GraphRegError(
+            f"{name} must hold True or False for each of the {num_nodes} nodes; if it lists node "
+            f"ids, call it {name.removesuffix('mask')}idx."
+        )
+    return mask.bool()
+
+
+def _tensor(values: Any) -> Tensor | None:
+    return None if values is None else torch.as_tensor(values).detach().cpu()

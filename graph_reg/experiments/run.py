@@ -1,0 +1,190 @@
+"""One training run, described completely. Every command makes its objects from one of these."""
+
+import copy
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import joblib
+import networkx as nx
+import pandas as pd
+import torch
+from lightning import Trainer, seed_everything
+from lightning.pytorch.cli import ReduceLROnPlateau
+from lightning.pytorch.utilities.seed import isolate_rng
+from torch_geometric.data import Data, Dataset
+
+from graph_reg import data, methods
+from graph_reg.callbacks import RunResult
+from graph_reg.callbacks.lookup import callback_of
+from graph_reg.config.parser import checked_arguments
+from graph_reg.config.settings import Settings, flatten, section_of
+from graph_reg.core.errors import GraphRegError
+from graph_reg.core.import_paths import find_class, import_path
+from graph_reg.data import GraphDataModule, NodeDataModule, Split, TableDataModule
+from graph_reg.experiments.user_code import user_code
+from graph_reg.harness.optimizers import use_optimization
+from graph_reg.harness.quiet import quiet_libraries
+from graph_reg.harness.trainer_checks import check_batches
+from graph_reg.harness.training import SILENT, TRAINER_DEFAULTS, train
+from graph_reg.methods import NASA, Method
+from graph_reg.prediction import Predictor
+
+# The last release that changed what a run computes. Stored results and studies hold until the next.
+RESULTS_RELEASE = "0.1.0"
+# The Trainer's settings that change where a run happens and what it shows, but not its result.
+_INCIDENTAL = (SILENT | TRAINER_DEFAULTS).keys() - {"max_epochs"}
+_GRAPH_OBJECTS = (Data, Dataset, pd.DataFrame, nx.Graph)
+_OPTIMIZATION = {
+    "optimizer": (torch.optim.Optimizer, vars(torch.optim)),
+    "lr_scheduler": (
+        torch.optim.lr_scheduler.LRScheduler,
+        vars(torch.optim.lr_scheduler) | {"ReduceLROnPlateau": ReduceLROnPlateau},
+    ),
+}
+
+
+def model_class(settings: Settings) -> type[Method]:
+    return find_class(settings.get("model", NASA), Method, vars(methods))
+
+
+def data_class(settings: Settings) -> type[NodeDataModule]:
+    usual = TableDataModule if "data.nodes" in settings else GraphDataModule
+    return find_class(settings.get("data", usual), NodeDataModule, vars(data))
+
+
+def _arguments(cls: type, given: dict[str, Any]) -> dict[str, Any]:
+    objects = {name: value for name, value in given.items() if isinstance(value, _GRAPH_OBJECTS)}
+    # The parser would copy these; it gets a stand-in where the argument is required.
+    plain = {name: value for name, value in given.items() if name not in objects}
+    plain |= {"nodes": "."} if "nodes" in objects else {}
+    return checked_arguments(cls, plain) | objects
+
+
+def _optimization(settings: Settings) -> dict[str, Any]:
+    specs = {}
+    for section, (base, known) in _OPTIMIZATION.items():
+        given = section_of(settings, section)
+        if section in settings:
+            cls: type = find_class(settings[section], base, known)
+            arguments = checked_arguments(cls, given, instantiate=False)
+            specs[section] = {"class_path": import_path(cls), "init_args": arguments}
+        elif given:
+            raise GraphRegError(f"{section}.{next(iter(given))} needs a class; set {section}.")
+    return specs
+
+
+@dataclass(frozen=True)
+class Run:
+    """A method, its data, its trainer and its seed, with every default written out."""
+
+    model_class: type[Method]
+    model: dict[str, Any]
+    data_class: type[NodeDataModule]
+    data: dict[str, Any]
+    trainer: dict[str, Any]
+    optimization: dict[str, Any]
+    seed: int = 0
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "Run":
+        """Resolve settings, refusing bad ones before anything trains."""
+        method, source = model_class(settings), data_class(settings)
+        trainer = {"max_epochs": TRAINER_DEFAULTS["max_epochs"], **section_of(settings, "trainer")}
+        parsed_trainer = _arguments(Trainer, trainer)
+        run = cls(
+            method,
+            _arguments(method, section_of(settings, "model")),
+            source,
+            _arguments(source, section_of(settings, "data")),
+            {name: parsed_trainer[name] for name in trainer},
+            _optimization(settings),
+        )
+        with isolate_rng(include_cuda=False):
+            run.new_method()
+        check_batches(method, run.data.get("batch_size"))
+        return run
+
+    @property
+    def settings(self) -> Settings:
+        """All settings, each as the type that its class takes."""
+        sections = {"model": self.model, "data": self.data, "trainer": self.trainer}
+        classes = {"model": self.model_class, "data": self.data_class}
+        return flatten(sections | self.optimization) | classes
+
+    def repeat(self, split_seed: int, seed: int) -> "Run":
+        """The same run on another split, with another seed."""
+        return replace(self, data=self.data | {"split_seed": split_seed}, seed=seed)
+
+    def new_method(self) -> Method:
+        method = self.model_class(**copy.deepcopy(self.model))
+        use_optimization(method, self.optimization)
+        return method
+
+    def load_data(self) -> NodeDataModule:
+        module = self.data_class(**self.data)
+        module.setup("fit")
+        return module
+
+    def key(self, data_digest: str) -> str:
+        """A hash of all that decides the result: settings, data, release and the user's code."""
+        identity = {
+            "release": RESULTS_RELEASE,
+            "class": import_path(self.model_class),
+            "code": user_code(self._classes()),
+            "model": self.model,
+            "data": data_digest,
+            "trainer": {k: v for k, v in self.trainer.items() if k not in _INCIDENTAL},
+            "seed": self.seed,
+            **self.optimization,
+        }
+        text = json.dumps(identity, sort_keys=True, default=_describe)
+        return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+    def _classes(self) -> Iterator[type]:
+        """Those that may be the user's own."""
+        yield self.model_class
+        callbacks = self.trainer.get("callbacks") or []
+        named = [spec["class_path"] for spec in self.optimization.values()]
+        for each in self.model.get("backbone"), *named:
+            if isinstance(each, str) and "." in each:
+                yield find_class(each, object, {})
+            elif isinstance(each, type | torch.nn.Module):
+                yield each if isinstance(each, type) else type(each)
+        yield from map(type, callbacks if isinstance(callbacks, list) else [callbacks])
+
+    def fit(self, data: NodeDataModule, split: Split | None = None) -> tuple[Method, Predictor]:
+        """Train, showing and storing only what the settings ask for. Call it in `isolated`."""
+        seed_everything(self.seed, verbose=False)
+        method, settings = self.new_method(), copy.deepcopy(self.trainer)
+        given = {k: v for k, v in settings.items() if v is not None or k not in _INCIDENTAL}
+        return method, train(method, data, split, **given)
+
+    def execute(self, *, test: bool) -> dict[str, Any]:
+        """Train, and return what result.json would hold. Test labels are read only on request."""
+        with isolated():
+            data = self.load_data()
+            method = self.fit(data)[0]
+            if test:
+                method.trainer.test(method, data, verbose=False)
+        return callback_of(method.trainer, RunResult).result
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """Quiet, and on one thread, so that a result does not depend on the number of workers."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with quiet_libraries():
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _describe(value: Any) -> Any:
+    """An object among the settings, by its content."""
+    return import_path(value) if isinstance(value, type) else joblib.hash(value)

@@ -1,0 +1,1 @@
+"""What runs around a method: evaluation, checkpoints, and checks before training."""

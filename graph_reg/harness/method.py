@@ -1,0 +1,205 @@
+"""What every method is to the Trainer, whether or not it has weights."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, Self
+
+import torch
+from lightning import Callback, LightningModule, Trainer
+from torch import Tensor
+
+from graph_reg.backbones import Backbone
+from graph_reg.callbacks.defaults import default_callbacks
+from graph_reg.core.errors import GraphRegError
+from graph_reg.data import NodeDataModule
+from graph_reg.graph import Batch, EvaluationBatch, Features
+from graph_reg.graph.scaling import Scaler
+from graph_reg.harness import checkpointing, preparation, stock
+from graph_reg.harness.memo import Memo
+from graph_reg.harness.ranks import shared_among_ranks
+from graph_reg.metrics.calibration import TemperatureScaling
+from graph_reg.metrics.scores import scores
+from graph_reg.prediction.edge_masks import EdgeMasks
+from graph_reg.prediction.predictor import Predictor, network_outputs
+from graph_reg.storage.plain import plain_settings
+
+
+class Method(LightningModule):
+    """Scores, calibrates, stores and serves whatever a subclass's `network` predicts."""
+
+    monitor = "val/loss"
+    """The validation score that chooses the best epoch."""
+    needs_whole_graph = False
+    """Whether mini-batches are refused."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.save_hyperparameters(ignore="backbone", logger=False)
+        self.seed = int(torch.randint(2**31, ()))
+        self.sizes: dict[str, int] = {}
+        self.data_state: dict[str, Any] = {}
+        self.optimization: dict[str, Any] = {}
+        self.calibration = TemperatureScaling()
+        self.recorded: defaultdict[str, list[Tensor]] = defaultdict(list)
+        self.remember = Memo()
+        self.edge_masks = EdgeMasks()
+
+    def network(self, batch: Batch | None = None) -> Backbone:
+        """What maps scaled features and a graph to logits. It shares this module's weights."""
+        raise NotImplementedError
+
+    def build_layers(self, num_features: int, num_classes: int) -> None:
+        """Create the layers, once the sizes of the data are known."""
+
+    def adapt_to(self, data: NodeDataModule) -> None:
+        """Get ready for this data, or refuse it. It may be called several times in any stage."""
+        self.build(data.num_features, data.num_classes)
+
+    def try_out(self, batch: Batch) -> None:
+        """Refuse, before the first step, what would go wrong in training on such a batch."""
+
+    @property
+    def regularized_from(self) -> int:
+        """The first epoch that is not plain supervised training."""
+        return 0
+
+    def edge_gradients(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        """The logits, and the training loss's gradient in the graph's entries, if it has one."""
+        weights = batch.graph.adjacency.values.clone().requires_grad_()
+        logits = self.network(batch)(batch.features, batch.graph.with_weights(weights))
+        loss = batch.train.cross_entropy(logits)
+        return logits.detach(), torch.autograd.grad(loss, weights, allow_unused=True)[0]
+
+    def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor] | None:
+        """For pictures: a name for the method's artificial nodes, and a sample's embeddings."""
+        return None
+
+    def step_bytes(self, data: NodeDataModule) -> float:
+        """Roughly the memory that a step on the whole graph needs."""
+        return 0.0
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings that are in effect, as a result records them."""
+        return plain_settings(self.hparams)
+
+    def build(self, num_features: int, num_classes: int) -> None:
+        """Create the layers from the module's own seed, if they do not exist yet."""
+        sizes = {"num_features": num_features, "num_classes": num_classes}
+        if self.sizes and self.sizes != sizes:
+            raise GraphRegError(
+                f"The model and the data disagree on their sizes ({self.sizes}, {sizes}); "
+                "use the data that the model was trained on."
+            )
+        if not self.sizes:
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(self.seed)
+                self.build_layers(num_features, num_classes)
+        self.sizes = sizes
+
+    @property
+    def predictor(self) -> Predictor:
+        """The scaler, the network and the temperature as one plain module, on these weights."""
+        if not self.sizes:
+            raise GraphRegError("The model is untrained; fit it first, or load a checkpoint.")
+        return self._predictor_of(self.network())
+
+    def _predictor_of(self, network: Backbone) -> Predictor:
+        predictor = Predictor(
+            network,
+            self.sizes["num_features"],
+            self.data_state.get("class_ids", range(self.sizes["num_classes"])),
+            Scaler(**self.data_state.get("scaler", {})),
+            self.calibration.values["temperature"],
+            self.edge_masks,
+        )
+        predictor.training = self.training
+        return predictor.to(self.device)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """`model(x, edge_index)` is the predictor's call; `self(features, graph)` is `forward`."""
+        # Here and not in `forward`, so that it holds for a subclass that overrides that.
+        if "features" in kwargs or (args and isinstance(args[0], Features | Batch)):
+            return super().__call__(*args, **kwargs)
+        return self.predictor(*args, **kwargs)
+
+    def record(self, values: Mapping[str, Tensor | float]) -> None:
+        """Log each value's mean over the epoch, like `log_dict` at a fraction of its cost."""
+        if self.trainer.state.fn != "fit":
+            self.log_dict(values, batch_size=1, sync_dist=True)
+        elif not self.trainer.sanity_checking:
+            tensors = {name: torch.as_tensor(value).detach() for name, value in values.items()}
+            self.trainer.callback_metrics.update(tensors)
+            for name, tensor in tensors.items():
+                self.recorded[name].append(tensor)
+
+    def evaluate(
+        self, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False
+    ) -> Tensor:
+        """The uncalibrated logits, or the embeddings, of some nodes or of all."""
+        network = self.network(batch)
+        if batch.chunk_size is None:
+            return network_outputs(network, batch, nodes, embed)
+        nodes = torch.arange(batch.graph.num_nodes) if nodes is None else nodes
+        return shared_among_ranks(
+            lambda part: network_outputs(network, batch, part, embed), nodes, self.trainer.strategy
+        )
+
+    def validation_scores(
+        self, batch: EvaluationBatch
+    ) -> tuple[dict[str, Tensor], TemperatureScaling]:
+        """The training and validation scores of the present weights, and their calibration."""
+        train, val = batch.train, batch.held_out
+        logits = self.evaluate(batch, torch.cat([train.nodes, val.nodes]))
+        train_logits, val_logits = logits.split([len(train), len(val)])
+        values = scores("train", train_logits, train.classes)
+        values |= scores("val", val_logits, val.classes)
+        return values, TemperatureScaling(val_logits, val.classes)
+
+    def validation_step(self, batch: EvaluationBatch, batch_idx: int) -> dict[str, Tensor]:
+        values, calibration = self.validation_scores(batch)
+        self.record(values)
+        if self.trainer.state.fn == "fit":
+            self.calibration = calibration
+        return values
+
+    def test_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
+        """The test nodes' logits."""
+        logits, classes = self.evaluate(batch, batch.held_out.nodes), batch.held_out.classes
+        self.record(scores("test", logits, classes))
+        self.record(self.calibration.errors("test", logits, classes))
+        return logits
+
+    def predict_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
+        """Every node's class probabilities, calibrated on the validation nodes."""
+        predictor = self._predictor_of(self.network(batch))
+        return predictor.calibrated(self.evaluate(batch)).softmax(dim=1)
+
+    @property
+    def trainer(self) -> Trainer:
+        return super().trainer
+
+    @trainer.setter
+    def trainer(self, trainer: Trainer | None) -> None:
+        LightningModule.trainer.fset(self, trainer)  # type: ignore[attr-defined]
+        if trainer is not None:
+            stock.replace_stock_parts(trainer)
+
+    def configure_callbacks(self) -> list[Callback]:
+        preparation.before_callbacks(self)
+        return default_callbacks(self.trainer)
+
+    def setup(self, stage: str) -> None:
+        preparation.prepare(self, stage)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpointing.save_state(self, checkpoint)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpointing.load_state(self, checkpoint)
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
+        """Lightning's loader, but weights-only for URLs too."""
+        kwargs.setdefault("weights_only", True)
+        return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)

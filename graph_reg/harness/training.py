@@ -1,0 +1,63 @@
+"""Training with one call."""
+
+from typing import Any
+
+from lightning import Trainer
+from lightning.pytorch.accelerators import MPSAccelerator
+
+from graph_reg.callbacks import slurm
+from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.data import NodeDataModule, Split
+from graph_reg.harness.method import Method
+from graph_reg.harness.quiet import quiet_libraries
+from graph_reg.prediction import Predictor
+
+TRAINER_DEFAULTS = {
+    "max_epochs": 300,
+    "devices": 1,
+    "num_sanity_val_steps": 0,
+    "enable_model_summary": False,
+}
+# A run among many keeps no folder of its own and shows nothing.
+SILENT = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+
+
+def new_trainer(settings: dict[str, Any], identity: str = "") -> Trainer:
+    """A Trainer that suits this machine. `identity` tells a job's runs apart under SLURM."""
+    settings = TRAINER_DEFAULTS | settings
+    if settings["max_epochs"] not in (None, -1):
+        check_range("max_epochs", settings["max_epochs"], 1)
+    # Lightning would pick Apple's GPU, on which the sparse path has never run.
+    if settings.get("accelerator", "auto") == "auto" and MPSAccelerator.is_available():
+        settings["accelerator"] = "cpu"
+    try:
+        return Trainer(**settings | slurm.trainer_settings(settings, identity))
+    except (RuntimeError, ValueError) as error:
+        raise GraphRegError(f"Bad trainer setting: {error}") from error
+
+
+def train(
+    method: Method, data: NodeDataModule, split: Split | None = None, **trainer: Any
+) -> Predictor:
+    """Train a new method, and return its predictor in evaluation mode. No file is written.
+
+    Args:
+        method: Such as `NASA()`. It ends with the best epoch's weights.
+        data: The graph. It is loaded once, however many splits it serves.
+        split: The nodes whose labels train, and those that choose the epoch. Without the latter,
+            the last epoch is kept. By default the data's own split.
+        trainer: Arguments of Lightning's `Trainer`, such as `max_epochs`.
+    """
+    if method.data_state:
+        raise GraphRegError(
+            "This module is trained already, so it may have seen these labels; pass a new one."
+        )
+    if split is not None:
+        data = data.with_split(split)
+        if len(data.train_labels) == 0:
+            raise GraphRegError("The split has no train node; give it some.")
+        if len(data.val_labels) == 0:
+            trainer = {"limit_val_batches": 0} | trainer
+    with quiet_libraries():
+        new_trainer(SILENT | trainer, str(method.seed)).fit(method, data)
+    return method.eval().predictor.eval()

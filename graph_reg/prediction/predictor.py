@@ -1,0 +1,116 @@
+"""The scaler, the network and the temperature, as one module."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from graph_reg.backbones import Backbone
+from graph_reg.core.errors import GraphRegError
+from graph_reg.graph import DenseFeatures, EvaluationBatch, Features, conversion
+from graph_reg.graph.scaling import Scaler
+from graph_reg.prediction.edge_masks import EdgeMasks
+
+# Below this, a class's id is its column in the output, so that `argmax` gives the user's own ids.
+MAX_CLASS_COLUMNS = 10_000
+_NEVER = -1e4
+
+
+def network_outputs(
+    network: Backbone, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False
+) -> Tensor:
+    """The exact logits, or embeddings, of some nodes or of all; in chunks if the batch says so."""
+    if batch.chunk_size is None:
+        outputs = (network.embed if embed else network)(batch.features, batch.graph)
+        return outputs if nodes is None else outputs.index_select(0, nodes)
+    nodes = torch.arange(batch.graph.num_nodes) if nodes is None else nodes.cpu()
+    outputs = network.in_chunks(batch.features, batch.graph, nodes, batch.chunk_size, embed)
+    return outputs.to(batch.train.nodes.device)
+
+
+class Predictor(nn.Module):
+    """Raw features and edges in, calibrated logits out. It knows nothing of Lightning.
+
+    Args:
+        network: Maps scaled features and a graph to logits.
+        num_features: The width of the features.
+        class_ids: The class that each of the network's outputs stands for, in ascending order.
+        scaler: The scaling that was fitted to the training graph.
+        temperature: The divisor that calibrates the logits.
+        edge_masks: Where PyG's explainers put their masks.
+    """
+
+    def __init__(
+        self,
+        network: Backbone,
+        num_features: int,
+        class_ids: Sequence[int],
+        scaler: Scaler,
+        temperature: float = 1.0,
+        edge_masks: EdgeMasks | None = None,
+    ) -> None:
+        super().__init__()
+        self.network = network
+        self.num_features = num_features
+        self.class_ids = list(class_ids)
+        self.row_norm = scaler.row_norm
+        self.register_buffer("shifts", scaler.shifts)
+        self.register_buffer("divisors", scaler.divisors)
+        self.gain = nn.Buffer(torch.tensor(scaler.gain, dtype=torch.float64))
+        self.temperature = nn.Buffer(torch.tensor(temperature))
+        self.edge_masks = edge_masks or EdgeMasks()
+
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Tensor,
+        edge_weight: Tensor | None = None,
+        edge_attr: Tensor | None = None,
+    ) -> Tensor:
+        """The logits, of shape (nodes, classes), whose softmax is calibrated.
+
+        Args:
+            x: Unscaled features of shape (nodes, features), dense or sparse.
+            edge_index: Of shape (2, edges), or a sparse `adj_t`.
+            edge_weight: A weight for each edge.
+            edge_attr: A row for each edge. One column serves as the weights, if there are none.
+        """
+        features = self._scaled(x)
+        if conversion.is_sparse_matrix(edge_index):
+            edge_index, values = conversion.adjacency_edges(edge_index, features.shape[0])
+            edge_weight = values if edge_weight is None else edge_weight
+        weights = conversion.as_weights(edge_attr) if edge_weight is None else edge_weight
+        graph = conversion.build_graph(edge_index, features.shape[0], weights, edge_attr)
+        graph = self.edge_masks.masked(graph, edge_index, self.network)
+        return self.edge_masks(self.calibrated(self.network(features, graph)))
+
+    def predict(self, batch: EvaluationBatch, nodes: Tensor | None = None) -> Tensor:
+        """The probabilities of some nodes, or of all, on a data module's `evaluation_batch()`."""
+        with torch.no_grad():
+            device = self.temperature.device
+            nodes = None if nodes is None else nodes.to(device)
+            logits = network_outputs(self.network, batch.to(device), nodes)
+            return self.calibrated(logits).softmax(dim=1).cpu()
+
+    def calibrated(self, logits: Tensor) -> Tensor:
+        """The network's logits over the temperature, each in the column of its class."""
+        logits, columns = logits / self.temperature, self.class_ids[-1] + 1
+        if columns == len(self.class_ids) or columns > MAX_CLASS_COLUMNS:
+            return logits
+        ids = torch.tensor(self.class_ids, device=logits.device)
+        return logits.new_full((logits.shape[0], columns), _NEVER).index_copy(1, ids, logits)
+
+    def _scaled(self, x: Any) -> Features:
+        if x.ndim != 2 or x.shape[1] != self.num_features:
+            raise GraphRegError(
+                f"x has shape {tuple(x.shape)}; the model takes (nodes, {self.num_features})."
+            )
+        is_sparse = conversion.is_sparse_matrix(x)
+        # Sparse features are scaled on the host, as a data module's are.
+        tensors: list[Any] = [self.shifts, self.divisors, self.gain]
+        tensors = [each.cpu() if is_sparse and each is not None else each for each in tensors]
+        scaler = Scaler(tensors[0], tensors[1], self.row_norm, tensors[2])
+        if is_sparse:
+            return scaler.apply(conversion.read_features(x)).to(self.temperature.device)
+        return DenseFeatures(scaler.transform_dense(torch.as_tensor(x)))

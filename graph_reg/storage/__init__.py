@@ -1,0 +1,1 @@
+"""Files: how they are written safely, and the format of checkpoints."""

@@ -1,0 +1,59 @@
+"""Checkpoint files: tensors and plain values only, under a version number."""
+
+import io
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch.plugins.io import TorchCheckpointIO
+
+from graph_reg.core.errors import GraphRegError
+from graph_reg.storage.atomic import is_url, write_atomically
+from graph_reg.storage.migrations import MIGRATIONS
+
+FORMAT_VERSION = 2
+KEY = "graph_reg"
+
+
+def header(checkpoint: Any) -> dict[str, Any]:
+    """What graph_reg adds to Lightning's checkpoint. An older one is brought up to date first."""
+    if not isinstance(checkpoint, dict) or KEY not in checkpoint:
+        raise GraphRegError("This is not a graph_reg checkpoint; give a best.ckpt or a last.ckpt.")
+    own = checkpoint[KEY]
+    if own["format_version"] > FORMAT_VERSION:
+        raise GraphRegError(
+            f"The checkpoint has format version {own['format_version']}, and this release reads up "
+            f"to {FORMAT_VERSION}; upgrade graph-reg."
+        )
+    while own["format_version"] < FORMAT_VERSION:
+        MIGRATIONS[own["format_version"]](checkpoint, own)
+        own["format_version"] += 1
+    return own
+
+
+class SafeCheckpointIO(TorchCheckpointIO):
+    """Writes atomically, and never runs code from a file, not even from one given by URL."""
+
+    def save_checkpoint(
+        self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None
+    ) -> None:
+        if is_url(path):
+            super().save_checkpoint(checkpoint, path, storage_options)
+            return
+        buffer = io.BytesIO()
+        torch.save(checkpoint, buffer)
+        write_atomically(path, buffer.getbuffer())
+
+    def load_checkpoint(
+        self, path: str | Path, map_location: Any = "cpu", weights_only: bool | None = None
+    ) -> dict[str, Any]:
+        try:
+            return super().load_checkpoint(path, map_location, weights_only=True)
+        except FileNotFoundError as error:
+            raise GraphRegError(f"There is no checkpoint at {path}; check the path.") from error
+        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
+            raise GraphRegError(
+                f"{path} is not a checkpoint, is damaged, or holds more than weights and plain "
+                "values; give a run's checkpoints/best.ckpt or last.ckpt."
+            ) from error
