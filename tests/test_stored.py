@@ -6,7 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import cli
+import torch
+from helpers import BARE, cli, fit, loaded, planted
+from lightning import Trainer
+from torch.testing import assert_close
+from torch_geometric.nn import GraphSAGE
+
+from graph_reg import SMixup, methods
+
+# Each was trained on the planted graph; probabilities.pt holds what it then predicted.
+MODELS = Path(__file__).with_name("stored") / "1/methods"
+PREDICTED = torch.load(MODELS / "probabilities.pt")
 
 
 @pytest.mark.parametrize(
@@ -20,3 +30,23 @@ def test_a_stored_run_predicts_resumes_and_repeats(folder):
     cli("fit --config config.yaml --trainer.default_root_dir again")
     results = [json.loads(Path(run, "result.json").read_text()) for run in ("runs", "again")]
     assert [result["epochs"] for result in results] == [8, 6]
+
+
+@pytest.mark.parametrize("name", [name for name in PREDICTED if not name.endswith("-last")])
+def test_a_stored_model_predicts_as_it_did(name):
+    graph, path = planted(), MODELS / f"{name}.ckpt"
+    if name == "gaps":  # Its release gave each id a column, and did not read edge_attr.
+        graph = planted(y=2 * graph.y, edge_attr=(graph.edge_index[0] % 5 + 1.0)[:, None])
+    given = {"backbone": GraphSAGE(24, 4, 2, 3)} if name == "built" else {}
+    model = getattr(methods, name, methods.Supervised).load_from_checkpoint(path, **given)
+    trainer = Trainer(accelerator="cpu", **BARE)
+    assert_close(trainer.predict(model, loaded(graph))[0], PREDICTED[name], atol=1e-5, rtol=0)
+    hits = (PREDICTED[name].argmax(dim=1) == graph.y)[42:].float().mean()
+    assert trainer.test(model, loaded(graph), path)[0]["test/acc"] == pytest.approx(hits)
+
+
+def test_a_stored_run_resumes_as_it_did():
+    trainer = fit(SMixup, epochs=14, hidden_channels=4, ckpt_path=MODELS / "SMixup-last.ckpt")
+    assert trainer.global_step == 14
+    (probabilities,) = trainer.predict(trainer.model, trainer.datamodule)
+    assert_close(probabilities, PREDICTED["SMixup-last"], atol=1e-4, rtol=0)

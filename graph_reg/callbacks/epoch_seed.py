@@ -12,3 +12,7 @@ class EpochSeed(Callback):
     def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
         seed = derive_seed(method_of(trainer).seed, trainer.current_epoch)
         seed_generators((seed + trainer.global_rank) % 2**32, module.device)
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        # A run that is resumed in the midst of an epoch does not start that epoch again.
+        self.on_train_epoch_start(trainer, module)

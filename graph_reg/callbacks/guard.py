@@ -16,6 +16,10 @@ from graph_reg.data import NodeDataModule
 
 SIGTERM_STATUS = 128 + signal.SIGTERM
 _STOCK_LOG_INTERVAL = 50
+_USED = (
+    "This Trainer has fitted another model or other data, and keeps that run's epoch count and "
+    "its best epoch; create a new Trainer for each run."
+)
 
 
 class RunGuard(Callback):
@@ -24,26 +28,28 @@ class RunGuard(Callback):
     def __init__(self) -> None:
         self._fitted: tuple[LightningModule, NodeDataModule] | None = None
 
+    def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
+        is_used = trainer.current_epoch or trainer.global_step
+        if (
+            stage == "fit"
+            and is_used
+            and not (self._fitted and self._fitted[1].equals(data_of(trainer)))
+        ):
+            raise GraphRegError(_USED)
+
     def on_fit_start(self, trainer: Trainer, module: LightningModule) -> None:
         data = data_of(trainer)
-        if trainer.train_dataloader is not None and not self._continues(trainer):
-            raise GraphRegError(
-                "This Trainer has fitted another model or other data, and keeps that run's epoch "
-                "count and batches; create a new Trainer for each run."
-            )
+        # Only now is it known whether the module has loaded a checkpoint of this Trainer's run.
+        resumes = run_folder(trainer).resolve() in Path(trainer.ckpt_path or "/").resolve().parents
+        if self._fitted and self._fitted[0] is not module and not resumes:
+            raise GraphRegError(_USED)
         method_of(trainer).try_out(next(iter(data.train_dataloader())).to(module.device))
-        self._fitted = module, data
         if trainer.log_every_n_steps == _STOCK_LOG_INTERVAL:  # type: ignore[attr-defined]
             # It says that epochs will not be logged, which History does at any interval.
             warnings.filterwarnings("ignore", "The number of training batches .* logging interval")
 
-    def _continues(self, trainer: Trainer) -> bool:
-        if self._fitted is None:
-            return False
-        module, data = self._fitted
-        resumes = run_folder(trainer).resolve() in Path(trainer.ckpt_path or "/").resolve().parents
-        same_data = data is data_of(trainer) or data.digest() == data_of(trainer).digest()
-        return same_data and (module is trainer.lightning_module or resumes)
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._fitted = module, data_of(trainer)
 
     def on_validation_start(self, trainer: Trainer, module: LightningModule) -> None:
         """An untrained module that no checkpoint has given its layers takes them from the data."""

@@ -33,6 +33,9 @@ class History(Callback):
         """A value by epoch."""
         return {epoch: values[name] for epoch, values in self.epochs.items() if name in values}
 
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        method_of(trainer).recorded.clear()  # A search for the learning rate may have come first.
+
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         epoch = trainer.current_epoch
         recorded = method_of(trainer).recorded

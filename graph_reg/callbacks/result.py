@@ -82,7 +82,7 @@ class RunResult(Callback):
         own, best = trainer.lightning_module.state_dict(), callback_of(trainer, BestEpoch).weights
         return all(
             name in own and own[name].cpu().equal(weight.cpu()) for name, weight in best.items()
-        ) and (data is data_of(trainer) or data.digest() == data_of(trainer).digest())
+        ) and data.equals(data_of(trainer))
 
     def _add(self, trainer: Trainer, values: dict[str, Any]) -> None:
         # Seven digits are all that float32 scores hold; 0.815 should not read 0.8149999976.

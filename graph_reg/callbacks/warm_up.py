@@ -38,6 +38,8 @@ class WarmUpGuard(Callback):
         self._may_shorten = False
 
     def on_fit_start(self, trainer: Trainer, module: LightningModule) -> None:
+        if not hasattr(module, "set_warmup"):  # The Trainer has served another method before.
+            return
         method, self._planned = cast("WarmUpMethod", module), planned_epochs(trainer)
         self._may_shorten = method.warmup_epochs is None
         if method.warmup_epochs is None:
@@ -76,7 +78,7 @@ class WarmUpGuard(Callback):
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         start = cast("WarmUpMethod", module).regularized_from
-        if trainer.current_epoch <= start and not trainer.fast_dev_run:  # type: ignore[attr-defined]
+        if 0 < trainer.current_epoch <= start and not trainer.fast_dev_run:  # type: ignore[attr-defined]
             warnings.warn(
                 f"The run was stopped before {type(module).__name__} set in, in epoch {start}, so "
                 "it trained as Supervised does; lower warmup_epochs.",

@@ -132,6 +132,9 @@ class NodeDataModule(LightningDataModule):
         parts = (self.train_labels, self.val_labels, self.test_labels)
         return [torch.isin(nodes, part.nodes) for part in parts]
 
+    def equals(self, other: "NodeDataModule") -> bool:
+        return other is self or (other.is_loaded and other.digest() == self.digest())
+
     def digest(self) -> str:
         """A hash of the graph, its features, its labels, its split and its batches."""
         matrices = [self.graph.adjacency]

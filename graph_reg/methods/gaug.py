@@ -40,7 +40,7 @@ class GAug(NodeClassifier):
     def __init__(self, edge_epochs: int = 200, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.edge_epochs = check_range("edge_epochs", edge_epochs, 0)
-        self.knows_edges = nn.Buffer(torch.tensor(False))
+        self.knows_edges = nn.Buffer(torch.tensor(0.0))  # A number, for weight averaging.
 
     def edge_model_loss(self, batch: Batch) -> Tensor:
         raise NotImplementedError
@@ -58,4 +58,4 @@ class GAug(NodeClassifier):
             self.edge_model_loss(batch).backward()
             optimizer.step()
             optimizer.zero_grad()
-        self.knows_edges.fill_(True)
+        self.knows_edges.fill_(1)

@@ -1,10 +1,10 @@
 import pytest
 import torch
 import torch_geometric.nn as pyg
-from helpers import edge_set, fit, planted, random_graph
+from helpers import cli_error, edge_set, fit, planted, random_graph
 from torch.testing import assert_close
 
-from graph_reg import NASA, GraphRegError, SMixup, Supervised
+from graph_reg import NASA, DropEdge, GraphRegError, SMixup, Supervised
 from graph_reg.backbones import GCN, PyGBackbone
 from graph_reg.callbacks import History
 from graph_reg.callbacks.lookup import callback_of
@@ -91,3 +91,72 @@ def test_a_built_model_must_be_given_again_to_reload(tmp_path):
 def test_only_model_classes_can_be_named(name, cause):
     with pytest.raises(GraphRegError, match=cause):
         fit(Supervised, backbone=name)
+
+
+@pytest.mark.parametrize(
+    "name", ["GCN", "MLP", "GAT", "GraphSAGE", "GIN", "APPNP", "TwoBranchSAGE"]
+)
+def test_embeddings_are_the_last_hidden_layer(name):
+    trainer = fit(Supervised, backbone=name, hidden_channels=10, epochs=1)
+    embeddings = trainer.model.eval().evaluate(trainer.datamodule.evaluation_batch(), embed=True)
+    assert embeddings.shape == (90, 10)
+
+
+def test_a_pyg_model_s_embedding_is_what_its_last_layer_gets():
+    model, graph, x = pyg.GIN(4, 8, 3, 3).eval(), random_graph(0), torch.randn(20, 4)
+    hidden = PyGBackbone(model).embed(DenseFeatures(x), graph)
+    assert_close(model.convs[-1](hidden, graph.edge_index), model(x, graph.edge_index))
+
+
+@pytest.mark.parametrize(
+    "settings", [{"hidden_channels": 64}, {"dropout": 0.0}, {"backbone_args": {"heads": 2}}]
+)
+def test_a_built_backbone_refuses_settings_that_it_would_ignore(settings):
+    with pytest.raises(GraphRegError, match=f"makes no use of {next(iter(settings))}"):
+        fit(NASA, backbone=pyg.GAT(24, 8, 2, 3), **settings)
+
+
+def test_the_result_holds_only_settings_that_are_in_effect():
+    class Flat(torch.nn.Linear):
+        def __init__(self, in_channels, out_channels):
+            super().__init__(in_channels, out_channels)
+
+    settings = fit(NASA, backbone=pyg.GAT(24, 8, 2, 3)).model.settings
+    assert settings["backbone"] == "a built GAT"
+    assert not settings.keys() & {"hidden_channels", "num_layers", "dropout"}
+    with pytest.warns(UserWarning, match="makes no use of num_layers"):
+        settings = fit(NASA, backbone=Flat, num_layers=5, dropout=0.1).model.settings
+    assert ("num_layers" in settings, settings["dropout"]) == (False, 0.1)
+
+
+@pytest.mark.parametrize("outputs", [2, 16])
+def test_a_backbone_with_the_wrong_number_of_outputs_is_refused(outputs):
+    with pytest.raises(GraphRegError, match="out_channels=3"):
+        fit(Supervised, backbone=pyg.GCN(24, 8, 2, outputs))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--model.backbone SGFormer", "SGFormer fails as a backbone"),
+        ("--model.backbone PNA", "Cannot build PNA"),
+        ("--model SMixup --model.backbone PMLP", "no gradient for edge weights in training"),
+        ("--model.backbone LINKX", "Cannot build LINKX"),
+        ("--model.backbone LINKX --model.backbone_args.num_nodes 1797 --model SMixup", "LINKX"),
+        (
+            "--model.backbone LINKX --model.backbone_args.num_nodes 1797 --data.batch_size 99",
+            "LINKX fails as a backbone",
+        ),
+        (
+            "--model.backbone GIN --model.backbone_args.norm graph_norm --data.batch_size 99",
+            "pools over all nodes",
+        ),
+    ],
+)
+def test_a_model_that_cannot_serve_gets_one_line(options, cause):
+    assert cause in cli_error(f"fit --trainer.max_epochs 3 --trainer.logger false {options}")
+
+
+def test_a_backbone_may_have_weights_for_each_node():
+    trainer = fit(DropEdge, backbone="LINKX", backbone_args={"num_nodes": 90})
+    assert trainer.current_epoch == 8

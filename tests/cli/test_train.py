@@ -126,6 +126,9 @@ def test_a_user_s_method_survives_sigkill_and_prints_no_warning(monkeypatch):
         ("fit --seed_everything -1", "seed_everything is -1"),
         (f"fit --model.lr 1e30 {PLAIN}", "lower lr"),
         ("fit --model LabelPropagation --trainer.gradient_clip_val 1", "gradient clipping"),
+        ("fit --trainer.default_root_dir s3://bucket/runs", "default_root_dir is the URL"),
+        ("benchmark --output memory://runs", "output is the URL"),
+        ("fit --config consensus/cora --data.name digits --trainer.max_epochs 9", "warmup_epochs"),
         ("test", "add --ckpt_path"),
         ("test --ckpt_path nowhere.ckpt", "no checkpoint at nowhere.ckpt"),
         (f"test --ckpt_path {ROOT}/README.md", "is not a checkpoint"),
@@ -179,3 +182,13 @@ def test_a_subclass_keeps_its_own_defaults():
     )
     cli(f"fit --model own_alpha.Own {PLAIN}")
     assert (result()["model"]["alpha"], result()["model"]["dropout"]) == (7, 0.1)
+
+
+def test_a_section_may_have_a_file_of_its_own():
+    Path("own").mkdir()
+    Path("own/model.yaml").write_text("class_path: SMixup\ninit_args: {lr: 2e-2}", "utf-16")
+    Path("own/run.yaml").write_text("model: model.yaml")
+    for given in "--config own/run.yaml", "--model own/model.yaml":
+        cli(f"fit {given} {PLAIN}")
+        assert (result()["method"], result()["model"]["lr"]) == ("SMixup", 0.02)
+        shutil.rmtree("run")

@@ -1,4 +1,5 @@
 import math
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -99,6 +100,32 @@ def test_editing_a_user_s_method_changes_its_key(monkeypatch):
     before = suite(methods=["edited_method.Mine"]).plan()[0].key
     file.write_text(file.read_text() + "WEIGHT = 2\n")
     assert suite(methods=["edited_method.Mine"]).plan()[0].key != before
+
+
+@pytest.mark.parametrize("edited", ["own_kit/weights.py", "own_kit/deep.py", "own_late.py"])
+def test_editing_what_a_user_s_method_imports_changes_its_key(edited, monkeypatch):
+    monkeypatch.syspath_prepend(".")
+    for name in [name for name in sys.modules if name.startswith("own_")]:
+        monkeypatch.delitem(sys.modules, name)
+    Path("own_kit").mkdir()
+    files = {
+        "own_method.py": "import graph_reg, numpy.linalg\nfrom own_kit.weights import WEIGHT\n"
+        "class Mine(graph_reg.Supervised):\n    def late(self):\n        import own_late\n",
+        "own_kit/__init__.py": "",
+        "own_kit/weights.py": "from . import deep\nWEIGHT = 1\n",
+        "own_kit/deep.py": "",
+        "own_late.py": "",
+        "own_unrelated.py": "",
+    }
+    for name, text in files.items():
+        Path(name).write_text(text)
+
+    def key_after_editing(name):
+        Path(name).write_text(f"{files[name]}MORE = 2\n")
+        return Run.from_settings({"model": "own_method.Mine"}).key("digest")
+
+    before = Run.from_settings({"model": "own_method.Mine"}).key("digest")
+    assert key_after_editing("own_unrelated.py") == before != key_after_editing(edited)
 
 
 def test_the_plan_never_repeats_a_fixed_split():

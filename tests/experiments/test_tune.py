@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -71,3 +72,9 @@ def test_fit_repeats_the_best_trial_from_the_written_config(method, capsys):
     assert json.loads(Path("runs/result.json").read_text())["val_acc"] == pytest.approx(
         score, abs=1e-4
     )
+
+
+def test_a_missing_driver_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg2", None)
+    with pytest.raises(GraphRegError, match="pip install psycopg2-binary"):
+        search(storage="postgresql+psycopg2:///studies")

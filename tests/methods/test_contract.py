@@ -1,6 +1,7 @@
 """What every method guarantees, a user's own included."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,10 @@ from helpers import BARE, METHODS, KillAt, Killed, fit, loaded, planted, same_we
 from lightning import Trainer
 from torch.testing import assert_close
 
-from graph_reg import GraphRegError, LabelPropagation
+from graph_reg import GLP, GAugM, GraphRegError, LabelPropagation, NodeMixup, Supervised
 from graph_reg.callbacks import BestEpoch, History, RunCheckpoints
 from graph_reg.callbacks.lookup import callback_of
+from graph_reg.graph import DenseFeatures
 
 every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 WITH_WEIGHTS = {name: each for name, each in METHODS.items() if each.func is not LabelPropagation}
@@ -168,3 +170,84 @@ def test_mini_batches_train_and_resume_exactly_or_are_refused(method):
         run("killed", [KillAt(7), RunCheckpoints(every_seconds=0)])
     run("resumed", ckpt_path="killed/checkpoints/last.ckpt")
     assert same_weights(last_weights("resumed"), last_weights("unbroken"))
+
+
+def subclass(method, **hooks):
+    return partial(type(method.func.__name__, (method.func,), hooks), **method.keywords)
+
+
+def final_logits(method, **settings):
+    """Without dropout, so that a draw which is never used cannot change the outcome."""
+    settings = {"dropout": 0.0, "lr": 0.05, "epochs": 15, "backbone": "GCN"} | settings
+    if issubclass(method.func, NodeMixup):
+        settings["backbone"] = "TwoBranchSAGE"
+    model = fit(method, trainer=BARE | {"limit_val_batches": 0}, **settings).model.eval()
+    return model(planted().x, planted().edge_index).detach()
+
+
+def check_the_regularizer_acts(method):
+    """The method differs from plain training of its network, and so does each term's removal."""
+
+    def plain_losses(self, batch):
+        return Supervised.losses(self, batch)
+
+    trained = final_logits(method)
+    plain = subclass(method, losses=plain_losses, optimizer_step=Supervised.optimizer_step)
+    if method.func in (GLP, GAugM):  # They change the input, not the loss.
+        plain = partial(Supervised)
+    assert not trained.allclose(final_logits(plain), atol=1e-5)
+
+    recorded = callback_of(fit(method, epochs=15), History).epochs.values()
+    terms = {
+        name.removeprefix("loss/") for values in recorded for name in values if "loss/" in name
+    }
+    for term in terms - {"total"}:
+
+        def without(hook, term=term):
+            def losses(self, *inputs):
+                return {k: v * (k != term) for k, v in hook(self, *inputs).items()}
+
+            return losses
+
+        hooks = [name for name in ("losses", "mixture_losses") if hasattr(method.func, name)]
+        ablated = subclass(method, **{name: without(getattr(method.func, name)) for name in hooks})
+        assert not trained.equal(final_logits(ablated)), term
+
+
+@pytest.mark.parametrize("name", sorted(WITH_WEIGHTS.keys() - {"Supervised"}))
+def test_the_regularizer_acts(name):
+    check_the_regularizer_acts(METHODS[name])
+
+
+@pytest.mark.parametrize(
+    "idle",
+    [
+        partial(METHODS["a user's own"], weight=0.0),
+        partial(METHODS["NASA"], alpha=0.0),
+        partial(METHODS["DropEdge"], drop_rate=0.0),
+        partial(METHODS["SMixup"], intra=False, inter=False),
+    ],
+)
+def test_a_regularizer_that_does_nothing_fails_the_contract(idle):
+    with pytest.raises(AssertionError):
+        check_the_regularizer_acts(idle)
+
+
+@every_trained_method
+def test_a_term_that_a_subclass_adds_trains_the_model(method):
+    def losses(self, batch):
+        first_class = -self(batch.features, batch.graph).log_softmax(dim=1)[:, 0].mean()
+        return method.func.losses(self, batch) | {"first_class": 100 * first_class}
+
+    assert (final_logits(subclass(method, losses=losses)).argmax(dim=1) == 0).all()
+
+
+@every_trained_method
+def test_backbone_inputs_hold_in_training_and_in_evaluation(method):
+    order = torch.arange(24).roll(1)  # It turns each class's words into another's.
+
+    def backbone_inputs(self, features, graph):
+        return DenseFeatures(features.to_dense()[:, order]), graph
+
+    trainer = fit(subclass(method, backbone_inputs=backbone_inputs), epochs=40)
+    assert trainer.test(trainer.model, trainer.datamodule, verbose=False)[0]["test/acc"] > 0.75

@@ -48,17 +48,21 @@ BACKBONES = {
     "MixHop": lambda: MixHop(4, 3),
     "TwoBranchSAGE": lambda: TwoBranchSAGE(4, 3),
     "SGC": lambda: PyGBackbone(pyg.SGConv(4, 3, K=2)),
+    "Cheb": lambda: PyGBackbone(pyg.ChebConv(4, 3, K=4)),
+    "ARMA": lambda: PyGBackbone(pyg.ARMAConv(4, 3, num_layers=3, act=None)),
+    "Gated": lambda: PyGBackbone(pyg.GatedGraphConv(4, num_layers=3)),
 }
 
 
 @pytest.mark.parametrize("embed", [False, True])
+@pytest.mark.parametrize("symmetric", [False, True])
 @pytest.mark.parametrize("name", BACKBONES)
 @torch.no_grad()
-def test_evaluation_in_chunks_is_exact(name, embed):
-    backbone, nodes = BACKBONES[name]().eval(), torch.randperm(300)[:40]
-    features, graph = DenseFeatures(torch.randn(300, 4)), random_graph(0, 300, weighted=True)
-    whole = (backbone.embed if embed else backbone)(features, graph)
-    assert_close(backbone.in_chunks(features, graph, nodes, 64, embed), whole[nodes])
+def test_evaluation_in_chunks_is_exact(name, symmetric, embed):
+    backbone, nodes = BACKBONES[name]().eval(), torch.randperm(3000)[:20]
+    features, graph = DenseFeatures(torch.randn(3000, 4)), random_graph(0, 3000, True, symmetric)
+    in_chunks = backbone.in_chunks(features, graph, nodes, 16, embed)
+    assert_close(in_chunks, (backbone.embed if embed else backbone)(features, graph)[nodes])
 
 
 def test_the_command_line_predicts_alike_in_chunks_and_at_once():
