@@ -11,11 +11,10 @@ import multiprocessing
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from lightning import Callback, Trainer, seed_everything
+from lightning import Callback, LightningModule, Trainer, seed_everything
 from speed import peak_resident_megabytes
 from tabulate import tabulate
 from torch_geometric.data import Data
@@ -42,7 +41,7 @@ class EpochTimes(Callback):
     def __init__(self) -> None:
         self.ends: list[float] = []
 
-    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         self.ends.append(time.perf_counter())
 
 

@@ -15,10 +15,9 @@ import tempfile
 import time
 from contextlib import redirect_stderr
 from pathlib import Path
-from typing import Any
 
 import torch
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 from references import HIDDEN, expert_pyg, floor, stock_pyg
 from tabulate import tabulate
 
@@ -42,7 +41,7 @@ class Stopwatch(Callback):
         self.seconds = seconds
         self.starts: list[float] = []
 
-    def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
+    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
         if trainer.current_epoch >= UNTIMED_EPOCHS:
             self.starts.append(time.perf_counter())
             trainer.should_stop = self.starts[-1] - self.starts[0] > self.seconds

@@ -12,6 +12,7 @@ from graph_reg.callbacks.folder import run_folder
 from graph_reg.core.errors import GraphRegError
 from graph_reg.storage.atomic import local_path
 from graph_reg.storage.checkpoint import KEY, SafeCheckpointIO
+from graph_reg.storage.plain import plain_settings
 
 if TYPE_CHECKING:
     from graph_reg.harness.method import Method
@@ -46,7 +47,7 @@ def trainer_settings(settings: dict[str, Any], identity: str) -> dict[str, Any]:
 
 def run_identity(method: "Method") -> str | None:
     """What a requeued job has in common with its first attempt, and with no other run."""
-    given = sorted((name, str(value)) for name, value in method.hparams_initial.items())
+    given = sorted(plain_settings(method.hparams_initial).items())
     run = (type(method).__name__, given, os.environ.get("PL_GLOBAL_SEED"))
     return _job() and f"{_job()}-{_short_hash(repr(run))}"
 

@@ -31,6 +31,8 @@ def expanded(args: list[str]) -> list[str]:
             rest.append(argument)
             continue
         value = value if equals else next(given, "")
+        if not value:
+            raise GraphRegError(f"{flag} needs a value. See --help.")
         if flag in _CONFIG_FLAGS or is_file_name(value):
             config = read_mapping(value)
             config = config if flag in _CONFIG_FLAGS else {flag[2:]: config}

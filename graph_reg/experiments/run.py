@@ -104,8 +104,7 @@ class Run:
             _optimization(settings),
         )
         with isolate_rng(include_cuda=False):
-            run.new_method()
-        check_batches(method, run.data.get("batch_size"))
+            check_batches(run.new_method(), run.data.get("batch_size"))
         return run
 
     @property

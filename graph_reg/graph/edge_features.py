@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from graph_reg.graph.ordering import pack, positions_in
+from graph_reg.graph.ordering import pack
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +28,10 @@ class EdgeFeatures:
 
     def find(self, sources: Tensor, targets: Tensor) -> Tensor:
         """The rows of some edges. An edge that an augmentation has added gets zeros."""
-        places = positions_in(self.keys, pack(targets, sources))
-        if self.rows.numel() == 0:
-            return self.rows.new_zeros(places.shape[0], self.rows.shape[1])
-        return self.rows[places] * (places >= 0)[:, None]
+        wanted = pack(targets, sources)
+        keys, rows = pad(self.keys, (0, 1), value=-1), pad(self.rows, (0, 0, 0, 1))
+        places = torch.searchsorted(self.keys, wanted)
+        return rows[places] * (keys[places] == wanted)[:, None]
 
     def to(self, device: torch.device) -> "EdgeFeatures":
         return EdgeFeatures(self.keys.to(device), self.rows.to(device))

@@ -41,9 +41,9 @@ def stable_order(keys: Tensor) -> Tensor:
 
 def positions_in(ascending: Tensor, keys: Tensor) -> Tensor:
     """Where each key is in an ascending vector, or -1."""
-    if ascending.numel() == 0:
+    if len(ascending) == 0:
         return torch.full_like(keys, -1)
-    positions = torch.searchsorted(ascending, keys).clamp_(max=ascending.numel() - 1)
+    positions = torch.searchsorted(ascending, keys).clamp_(max=len(ascending) - 1)
     return positions.masked_fill_(ascending.index_select(0, positions) != keys, -1)
 
 

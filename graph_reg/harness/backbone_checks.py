@@ -1,6 +1,5 @@
 """Trying a backbone on the real data, to refuse it before training and not in the midst of it."""
 
-import inspect
 import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 def check(method: "NodeClassifier", batch: Batch) -> None:
     _check_settings(method)
+    _check_forward(method)
     network = method.network()
     with torch.no_grad(), evaluating(method):
         _check_logits(network(batch.features, batch.graph), batch, method.sizes["num_classes"])
@@ -30,11 +30,7 @@ def check(method: "NodeClassifier", batch: Batch) -> None:
 
 
 def _check_settings(method: "NodeClassifier") -> None:
-    given = [
-        name
-        for name in method.unused_settings()
-        if (getattr(method.recipe, name) or None) != (_default(type(method), name) or None)
-    ]
+    given = list(filter(method.is_given, method.unused_settings()))
     problem = f"The backbone, {method.recipe.name}, makes no use of {' and '.join(given)}"
     if given and method.recipe.is_built:
         raise GraphRegError(f"{problem}; set that in the model itself, or pass its class instead.")
@@ -42,9 +38,14 @@ def _check_settings(method: "NodeClassifier") -> None:
         warnings.warn(f"{problem}.", stacklevel=1)
 
 
-def _default(cls: type, name: str) -> Any:
-    signatures = (inspect.signature(parent.__init__).parameters for parent in cls.__mro__)  # type: ignore[misc]
-    return next(parameters[name].default for parameters in signatures if name in parameters)
+def _check_forward(method: "NodeClassifier") -> None:
+    hooks = (type(method).forward, type(method).losses)
+    own_forward, own_losses = (not hook.__module__.startswith("graph_reg.") for hook in hooks)
+    if own_forward and not own_losses and not method.trains_through_forward:
+        raise GraphRegError(
+            f"{type(method).__name__} overrides forward, which its parent's losses never call; "
+            "override losses too, or use backbone_inputs."
+        )
 
 
 def _check_logits(logits: Any, batch: Batch, num_classes: int) -> None:

@@ -1,7 +1,8 @@
 """What every method is to the Trainer, whether or not it has weights."""
 
+import inspect
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import torch
@@ -20,7 +21,7 @@ from graph_reg.harness.ranks import shared_among_ranks
 from graph_reg.metrics.calibration import TemperatureScaling
 from graph_reg.metrics.scores import scores
 from graph_reg.prediction.edge_masks import EdgeMasks
-from graph_reg.prediction.predictor import Predictor, network_outputs
+from graph_reg.prediction.predictor import Predictor, by_class_id, network_outputs
 from graph_reg.storage.plain import plain_settings
 
 
@@ -83,6 +84,12 @@ class Method(LightningModule):
         """The settings that are in effect, as a result records them."""
         return plain_settings(self.hparams)
 
+    def is_given(self, setting: str) -> bool:
+        """Whether a setting differs from the default that this class has for it."""
+        signatures = (inspect.signature(cls.__init__).parameters for cls in type(self).__mro__)  # type: ignore[misc]
+        default = next(each[setting].default for each in signatures if setting in each)
+        return (self.hparams[setting] or None) != (default or None)
+
     def build(self, num_features: int, num_classes: int) -> None:
         """Create the layers from the module's own seed, if they do not exist yet."""
         sizes = {"num_features": num_features, "num_classes": num_classes}
@@ -102,19 +109,21 @@ class Method(LightningModule):
         """The scaler, the network and the temperature as one plain module, on these weights."""
         if not self.sizes:
             raise GraphRegError("The model is untrained; fit it first, or load a checkpoint.")
-        return self._predictor_of(self.network())
-
-    def _predictor_of(self, network: Backbone) -> Predictor:
         predictor = Predictor(
-            network,
+            self.network(),
             self.sizes["num_features"],
-            self.data_state.get("class_ids", range(self.sizes["num_classes"])),
+            self._class_ids,
             Scaler(**self.data_state.get("scaler", {})),
             self.calibration.values["temperature"],
             self.edge_masks,
+            self.device,
         )
         predictor.training = self.training
-        return predictor.to(self.device)
+        return predictor
+
+    @property
+    def _class_ids(self) -> Sequence[int]:
+        return self.data_state.get("class_ids", range(self.sizes["num_classes"]))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """`model(x, edge_index)` is the predictor's call; `self(features, graph)` is `forward`."""
@@ -172,8 +181,8 @@ class Method(LightningModule):
 
     def predict_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
         """Every node's class probabilities, calibrated on the validation nodes."""
-        predictor = self._predictor_of(self.network(batch))
-        return predictor.calibrated(self.evaluate(batch)).softmax(dim=1)
+        logits = self.evaluate(batch) / self.calibration.values["temperature"]
+        return by_class_id(logits, self._class_ids).softmax(dim=1)
 
     @property
     def trainer(self) -> Trainer:

@@ -1,5 +1,6 @@
 """An optimizer or a scheduler from the settings, in place of the method's own."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -24,8 +25,12 @@ def use_optimization(method: Method, optimization: dict[str, Any]) -> None:
     if "optimizer" in optimization:
         arguments = optimization["optimizer"]["init_args"]
         for name in ("lr", "weight_decay"):
-            method.hparams[name] = arguments.get(name, 0.0)
-            setattr(method, name, method.hparams[name])
+            value, own = arguments.get(name, 0.0), method.hparams[name]
+            if value != own and method.is_given(name):
+                message = f"The optimizer's {name}, {value}, replaces the model's, {own}."
+                warnings.warn(message, stacklevel=1)
+            method.hparams[name] = value
+            setattr(method, name, value)
     method.configure_optimizers = partial(_configure, method)  # type: ignore[method-assign]
 
 

@@ -22,7 +22,7 @@ def before_callbacks(method: "Method") -> None:
     trainer = method.trainer
     check_trainer(trainer)
     data = data_of(trainer)
-    check_batches(type(method), data.batch_size)
+    check_batches(method, data.batch_size)
     # Data that must be prepared first cannot be loaded yet.
     if trainer.state.fn == "fit" and not is_overridden("prepare_data", data):
         data.setup("fit")

@@ -8,6 +8,7 @@ from typing import Any
 
 from lightning import Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from graph_reg.callbacks.checkpoints import RunCheckpoints
 from graph_reg.storage.checkpoint import SafeCheckpointIO
@@ -16,8 +17,10 @@ from graph_reg.storage.checkpoint import SafeCheckpointIO
 def replace_stock_parts(trainer: Trainer) -> None:
     """Call this before the Trainer starts a stage, which erases the traces that are read here."""
     # The stock one unpickles a checkpoint that is given by URL, and its writes are not atomic.
-    if getattr(trainer.strategy, "_checkpoint_io", True) is None:
-        trainer.strategy.checkpoint_io = SafeCheckpointIO()
+    strategy = trainer.strategy
+    is_unset = getattr(strategy, "_checkpoint_io", True) is None
+    if is_unset and type(strategy.checkpoint_io) is TorchCheckpointIO:
+        strategy.checkpoint_io = SafeCheckpointIO()
 
     # The stock one writes each epoch, which costs more than training it, and calls the last best.
     connector: Any = getattr(trainer, "_callback_connector", None)

@@ -33,9 +33,9 @@ def check_trainer(trainer: Trainer) -> None:
         base_folder(trainer)  # It refuses a URL.
 
 
-def check_batches(method: "type[Method]", batch_size: int | None) -> None:
+def check_batches(method: "Method", batch_size: int | None) -> None:
     if method.needs_whole_graph and batch_size is not None:
         raise GraphRegError(
-            f"{method.__name__} needs the whole graph in every step; leave batch_size unset, or "
-            "choose a method such as NASA."
+            f"{type(method).__name__} needs the whole graph in every step; leave batch_size "
+            "unset, or choose a method such as NASA."
         )

@@ -22,7 +22,7 @@ TRAINER_DEFAULTS = {
 SILENT = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
 
 
-def new_trainer(settings: dict[str, Any], identity: str = "") -> Trainer:
+def new_trainer(settings: dict[str, Any], identity: str) -> Trainer:
     """A Trainer that suits this machine. `identity` tells a job's runs apart under SLURM."""
     settings = TRAINER_DEFAULTS | settings
     if settings["max_epochs"] not in (None, -1):
@@ -58,6 +58,10 @@ def train(
             raise GraphRegError("The split has no train node; give it some.")
         if len(data.val_labels) == 0:
             trainer = {"limit_val_batches": 0} | trainer
+    if "max_steps" in trainer:
+        trainer = {"max_epochs": None} | trainer
+    data.setup("fit")
+    job = slurm.run_identity(method)
     with quiet_libraries():
-        new_trainer(SILENT | trainer, str(method.seed)).fit(method, data)
+        new_trainer(SILENT | trainer, job + data.digest() if job else "").fit(method, data)
     return method.eval().predictor.eval()

@@ -41,6 +41,8 @@ class NodeClassifier(Method):
     """The peak memory of a step, relative to a supervised one."""
     needs_edges = False
     """Whether a backbone that passes no messages along weighted edges is refused."""
+    trains_through_forward = True
+    """If `losses` reaches into the layers instead, overriding `forward` alone is refused."""
 
     def __init__(
         self,

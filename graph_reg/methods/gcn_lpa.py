@@ -50,6 +50,7 @@ class GCNLPA(NodeClassifier):
     needs_whole_graph = True
     needs_edges = True
     memory_factor = 2.5
+    trains_through_forward = False
 
     def __init__(self, steps: int = 5, propagation_weight: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)

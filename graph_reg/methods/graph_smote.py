@@ -82,6 +82,7 @@ class GraphSMOTE(NodeClassifier):
     """
 
     memory_factor = 9.0
+    trains_through_forward = False
 
     def __init__(
         self,

@@ -62,7 +62,7 @@ class LabelPropagation(Method):
                 "Label propagation predicts from the training labels, and this data has none of "
                 "them; keep its label column."
             )
-        labels = Labels(known["nodes"], known["classes"])
+        labels = Labels(known["nodes"], known["classes"]).to(self.device)
         return SpreadLabels(labels, known["num_nodes"], self.sizes["num_classes"], self.alpha)
 
     def configure_optimizers(self) -> Any:

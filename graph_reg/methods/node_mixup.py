@@ -23,6 +23,7 @@ class NodeMixup(NodeClassifier):
 
     backbone: TwoBranchSAGE
     memory_factor = 3.0
+    trains_through_forward = False
 
     def __init__(
         self,

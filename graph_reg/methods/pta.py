@@ -45,6 +45,7 @@ class PTA(NodeClassifier):
     """
 
     needs_whole_graph = True
+    trains_through_forward = False
 
     def __init__(
         self, steps: int = 10, restart: float = 0.1, loss_weight: float = 0.05, **kwargs: Any

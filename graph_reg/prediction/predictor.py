@@ -29,6 +29,15 @@ def network_outputs(
     return outputs.to(batch.train.nodes.device)
 
 
+def by_class_id(logits: Tensor, class_ids: Sequence[int]) -> Tensor:
+    """Each class's logits in the column of its id. An id that no class has is never predicted."""
+    columns = class_ids[-1] + 1
+    if columns == len(class_ids) or columns > MAX_CLASS_COLUMNS:
+        return logits
+    ids = torch.tensor(class_ids, device=logits.device)
+    return logits.new_full((logits.shape[0], columns), _NEVER).index_copy(1, ids, logits)
+
+
 class Predictor(nn.Module):
     """Raw features and edges in, calibrated logits out. It knows nothing of Lightning.
 
@@ -39,6 +48,7 @@ class Predictor(nn.Module):
         scaler: The scaling that was fitted to the training graph.
         temperature: The divisor that calibrates the logits.
         edge_masks: Where PyG's explainers put their masks.
+        device: Where the network is.
     """
 
     def __init__(
@@ -49,16 +59,17 @@ class Predictor(nn.Module):
         scaler: Scaler,
         temperature: float = 1.0,
         edge_masks: EdgeMasks | None = None,
+        device: torch.device | None = None,
     ) -> None:
         super().__init__()
         self.network = network
         self.num_features = num_features
         self.class_ids = list(class_ids)
         self.row_norm = scaler.row_norm
-        self.register_buffer("shifts", scaler.shifts)
-        self.register_buffer("divisors", scaler.divisors)
-        self.gain = nn.Buffer(torch.tensor(scaler.gain, dtype=torch.float64))
-        self.temperature = nn.Buffer(torch.tensor(temperature))
+        for name, values in ("shifts", scaler.shifts), ("divisors", scaler.divisors):
+            self.register_buffer(name, None if values is None else values.to(device))
+        self.gain = nn.Buffer(torch.tensor(scaler.gain, dtype=torch.float64, device=device))
+        self.temperature = nn.Buffer(torch.tensor(temperature, device=device))
         self.edge_masks = edge_masks or EdgeMasks()
 
     def forward(
@@ -83,7 +94,7 @@ class Predictor(nn.Module):
         weights = conversion.as_weights(edge_attr) if edge_weight is None else edge_weight
         graph = conversion.build_graph(edge_index, features.shape[0], weights, edge_attr)
         graph = self.edge_masks.masked(graph, edge_index, self.network)
-        return self.edge_masks(self.calibrated(self.network(features, graph)))
+        return self.edge_masks(self._calibrated(self.network(features, graph)))
 
     def predict(self, batch: EvaluationBatch, nodes: Tensor | None = None) -> Tensor:
         """The probabilities of some nodes, or of all, on a data module's `evaluation_batch()`."""
@@ -91,15 +102,10 @@ class Predictor(nn.Module):
             device = self.temperature.device
             nodes = None if nodes is None else nodes.to(device)
             logits = network_outputs(self.network, batch.to(device), nodes)
-            return self.calibrated(logits).softmax(dim=1).cpu()
+            return self._calibrated(logits).softmax(dim=1).cpu()
 
-    def calibrated(self, logits: Tensor) -> Tensor:
-        """The network's logits over the temperature, each in the column of its class."""
-        logits, columns = logits / self.temperature, self.class_ids[-1] + 1
-        if columns == len(self.class_ids) or columns > MAX_CLASS_COLUMNS:
-            return logits
-        ids = torch.tensor(self.class_ids, device=logits.device)
-        return logits.new_full((logits.shape[0], columns), _NEVER).index_copy(1, ids, logits)
+    def _calibrated(self, logits: Tensor) -> Tensor:
+        return by_class_id(logits / self.temperature, self.class_ids)
 
     def _scaled(self, x: Any) -> Features:
         if x.ndim != 2 or x.shape[1] != self.num_features:

@@ -251,3 +251,16 @@ def test_backbone_inputs_hold_in_training_and_in_evaluation(method):
 
     trainer = fit(subclass(method, backbone_inputs=backbone_inputs), epochs=40)
     assert trainer.test(trainer.model, trainer.datamodule, verbose=False)[0]["test/acc"] > 0.75
+
+
+@every_trained_method
+def test_an_overridden_forward_is_trained_or_refused(method):
+    def forward(self, features, graph):
+        return method.func.forward(self, features, graph).roll(1, dims=1)
+
+    if not method.func.trains_through_forward:
+        with pytest.raises(GraphRegError, match="override losses too"):
+            fit(subclass(method, forward=forward))
+        return
+    trainer = fit(subclass(method, forward=forward), epochs=40)
+    assert trainer.test(trainer.model, trainer.datamodule, verbose=False)[0]["test/acc"] > 0.75

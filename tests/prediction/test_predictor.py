@@ -89,6 +89,13 @@ def test_the_exported_predictor_serves_a_graph_of_another_size(name, backbone, w
     assert_close(exported(model, *inputs(planted()))(*other), model(*other), atol=1e-4, rtol=1e-4)
 
 
+def test_edge_features_survive_the_export():
+    graph = planted(edge_attr=torch.randn(planted().num_edges, 2))
+    model = trained(graph=graph, backbone="GAT", backbone_args={"edge_dim": 2})
+    inputs = graph.x, graph.edge_index, None, graph.edge_attr
+    assert_close(torch.export.export(model.predictor, inputs).module()(*inputs), model(*inputs))
+
+
 @pytest.mark.parametrize("name", ["GCNLPA", "GAugM"])
 def test_what_cannot_be_exported_says_so(name):
     with pytest.raises(GraphRegError, match="cannot be exported"):
