@@ -16,21 +16,21 @@ from graph_reg.storage.spreadsheet import to_csv
 
 
 def prediction_table(data: NodeDataModule, probabilities: Tensor | list[Tensor]) -> pd.DataFrame:
-    """A row for each node of a data module, given what `trainer.predict` returned for it."""
+    """A row for each node that can have the label, given what `trainer.predict` returned."""
     probabilities = probabilities[0] if isinstance(probabilities, list) else probabilities
     values = data.class_columns(probabilities).cpu().numpy()
-    members = [member.numpy() for member in data.split_members()]
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "id": data.node_ids,
-            "prediction": np.array(data.class_names, dtype=object)[values.argmax(axis=1)],
+            "prediction": pd.Series(data.class_values).array[values.argmax(axis=1)],
             "confidence": values.max(axis=1),
             **{
                 f"p_{name}": column for name, column in zip(data.class_names, values.T, strict=True)
             },
-            "split": np.select(members, ["train", "val", "test"], "none"),
+            "split": np.array(["train", "val", "test", "none"])[data.split_parts()],
         }
     )
+    return table[data.needs_prediction]
 
 
 class PredictionWriter(Callback):

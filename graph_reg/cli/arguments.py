@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from graph_reg.config.parser import accepted_settings
-from graph_reg.config.settings import SECTIONS, Settings, flatten, is_file_name, read_mapping
+from graph_reg.config.settings import SECTIONS, flatten, is_file_name, read_mapping
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import find_class, public_path
 from graph_reg.data import NodeDataModule
@@ -47,14 +47,6 @@ def expanded(args: list[str]) -> list[str]:
         f"--data={public_path(data_class(usual))}",
     ]
     return [command, *classes, *_with_checkpoint_settings(command, rest)]
-
-
-def check_optimizer_flags(args: list[str], settings: Settings) -> None:
-    """An optimizer replaces a config's `lr` and `weight_decay`, but not ones typed beside it."""
-    flags = {argument.partition("=")[0].replace(".init_args.", ".") for argument in args}
-    for name in ("lr", "weight_decay") if "optimizer" in settings else ():
-        if f"--model.{name}" in flags:
-            raise GraphRegError(f"The optimizer replaces model.{name}; set --optimizer.{name}.")
 
 
 def _as_argument(config: dict[str, Any]) -> str:

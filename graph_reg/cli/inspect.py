@@ -1,13 +1,53 @@
-"""graph-reg inspect."""
+"""graph-reg inspect. For tables it imports no torch, and so answers at once."""
+
+from dataclasses import dataclass
 
 from graph_reg.cli.options import CommandParser
-from graph_reg.data.description import class_table, overview
-from graph_reg.experiments.run import Run
+from graph_reg.config.parser import checked_arguments
+from graph_reg.config.settings import Settings, section_of
+from graph_reg.tables.assembly import STRUCTURAL_FEATURES, read_tables
+from graph_reg.tables.description import class_table, overview
+from graph_reg.tables.options import Options
+from graph_reg.tables.splits import draw_parts
+
+
+@dataclass
+class _Arguments(Options):
+    """Those of `TableDataModule`."""
+
+    nodes: list[str] | str | None = None
+    edges: list[str] | str | None = None
+    features: str | None = None
+    batch_size: int | None = None
 
 
 def run(args: list[str]) -> None:
     parser = CommandParser("inspect")
     parser.add_argument("--config", help="a config with a data section; or give --data.nodes etc.")
     settings = parser.parse_with_settings(args)[1]
+    source = settings.get("data", "TableDataModule").removeprefix("graph_reg.")
+    is_table = "data.nodes" in settings and source == "TableDataModule"
+    print(*(_of_tables if is_table else _of_data_module)(settings), sep="\n")
+
+
+def _of_tables(settings: Settings) -> list[str]:
+    given = _Arguments(**checked_arguments(_Arguments, section_of(settings, "data")))
+    read = read_tables(given.nodes, given.edges, given.features, given)
+    parts = draw_parts(read.labels, read.parts, read.hashes, given, given.split_seed)
+    width = sum(block.shape[1] for block in read.blocks.values() if block.ndim == 2)
+    features = f"{width + STRUCTURAL_FEATURES * read.fitted['structure']:,}"
+    features = f"text embeddings and {features} other" if given.text_model else features
+    names = read.fitted["classes"]
+    counts = overview(read.adjacency, features, len(names), read.labels, parts)
+    return [*read.report, *counts, "", class_table(names, read.labels, parts)]
+
+
+def _of_data_module(settings: Settings) -> list[str]:
+    from graph_reg.experiments.run import Run
+
     data = Run.from_settings(settings).load_data()
-    print(*overview(data), "", class_table(data), sep="\n")
+    return [
+        *data.overview(),
+        "",
+        class_table(data.class_names, data.labels.numpy(), data.split_parts()),
+    ]

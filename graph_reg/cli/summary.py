@@ -35,7 +35,7 @@ def of_scores(scores: Mapping[str, float]) -> str:
 
 def of_predictions(trainer: Trainer, output: str) -> str:
     data, values = data_of(trainer), method_of(trainer).calibration.values
-    lines = [*data.reading_report, f"Wrote {data.graph.num_nodes:,} predictions to {output}"]
+    lines = [*data.reading_report, f"Wrote {data.needs_prediction.sum():,} predictions to {output}"]
     if "val/ece_before" in values:
         lines.append(f"Validation {_errors(values['val/ece_before'], values['val/ece_after'])}")
     return "\n".join(lines)

@@ -14,12 +14,12 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from graph_reg.callbacks import EpochProgress, PredictionWriter
 from graph_reg.callbacks.folder import RunFolder, claim_version
 from graph_reg.cli import summary
-from graph_reg.cli.arguments import check_optimizer_flags, expanded
-from graph_reg.config.parser import Parser
+from graph_reg.cli.arguments import expanded
+from graph_reg.cli.options import check_optimizer_flags, with_lists
+from graph_reg.config.parser import OneLineErrors
 from graph_reg.config.settings import SECTIONS, flatten
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule
-from graph_reg.data.description import overview
 from graph_reg.experiments.run import Run
 from graph_reg.harness.quiet import quiet_libraries
 from graph_reg.harness.training import SILENT, TRAINER_DEFAULTS, new_trainer
@@ -38,6 +38,10 @@ def run(args: list[str]) -> None:
             raise GraphRegError(f"Bad trainer setting: {error}") from error
 
 
+class _Parser(OneLineErrors, LightningArgumentParser):
+    pass
+
+
 class GraphRegCLI(LightningCLI):
     """LightningCLI with a folder for each run, a test after `fit`, and short summaries."""
 
@@ -54,10 +58,10 @@ class GraphRegCLI(LightningCLI):
             save_config_callback=None,
             trainer_defaults=TRAINER_DEFAULTS | {"default_root_dir": "runs"},
             seed_everything_default=0,
-            parser_class=Parser,
+            parser_class=_Parser,
             parser_kwargs={"prog": "graph-reg"},
             load_from_checkpoint_support=False,
-            args=expanded(args),
+            args=expanded(with_lists(args)),
         )
 
     def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
@@ -94,15 +98,14 @@ class GraphRegCLI(LightningCLI):
     def instantiate_classes(self) -> None:
         """Make the objects as `benchmark` and `tune` do, from the very text that is config.yaml."""
         self._options.ckpt_path = self._ckpt_path
-        self.config_init, config = (
-            self.config,
-            self._command_parser.dump(self._options, skip_unset=False),
-        )
+        self.config_init = self.config
+        config = self._command_parser.dump(self._options, skip_unset=False)
         sections = get_loader("yaml")(config)
         settings = flatten({name: sections.get(name) for name in SECTIONS})
         check_optimizer_flags(self._typed, settings)
         run = Run.from_settings(settings)
         self.model, self.datamodule = run.new_method(), run.data_class(**run.data)
+        self.datamodule.follows_checkpoint = bool(self._ckpt_path)
         if settings.get("data.dataset"):  # Only here is it known how the object was built.
             self.datamodule.hparams["dataset"] = settings["data.dataset"]
         changes = self._fit_settings(run.trainer, config) if self._command == "fit" else SILENT
@@ -113,7 +116,7 @@ class GraphRegCLI(LightningCLI):
         root = local_path(given["default_root_dir"] or ".", "default_root_dir")
         self.datamodule.setup("fit")  # Bad data should not leave an empty run behind.
         if self.datamodule.reading_report:
-            _say(*overview(self.datamodule), sep="\n")
+            _say(*self.datamodule.overview(), sep="\n")
         own = given["callbacks"] or []
         callbacks: list[Callback] = [*(own if isinstance(own, list) else [own])]
         is_bare = given["barebones"]
@@ -143,7 +146,8 @@ class GraphRegCLI(LightningCLI):
         _say(summary.of_scores(self.trainer.validate(**kwargs, verbose=False)[0]))
 
     def test(self, **kwargs: Any) -> None:
-        _say(summary.of_scores(self.trainer.test(**kwargs, verbose=False)[0]))
+        scores = self.trainer.test(**kwargs, verbose=False)[0]
+        _say(*self.datamodule.test_report, summary.of_scores(scores), sep="\n")
 
     def predict(self, **kwargs: Any) -> None:
         writer = PredictionWriter(self._options.output, self._options.embeddings)

@@ -5,9 +5,7 @@ from functools import cache
 from typing import Any, NoReturn
 
 import yaml
-from lightning.pytorch.cli import LightningArgumentParser
-from torch.optim import Optimizer
-from torch.optim.lr_scheduler import LRScheduler
+from jsonargparse import ArgumentParser
 
 from graph_reg.core.errors import GraphRegError
 
@@ -16,7 +14,7 @@ _UNION_REPORT = re.compile(
 )
 
 
-class Parser(LightningArgumentParser):
+class OneLineErrors(ArgumentParser):
     """Reports a bad setting as an error of one line, not below pages of usage."""
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
@@ -26,11 +24,10 @@ class Parser(LightningArgumentParser):
 
 
 @cache
-def _parser_of(cls: Any) -> Parser:
+def _parser_of(cls: Any, supplied: tuple[str, ...] = ()) -> ArgumentParser:
     """A parser of a class's arguments, those that it passes on to its parents included."""
-    parser = Parser()
-    supplied = {"params", "optimizer"} if issubclass(cls, Optimizer | LRScheduler) else set()
-    parser.add_class_arguments(cls, fail_untyped=False, skip=supplied)
+    parser = OneLineErrors()
+    parser.add_class_arguments(cls, fail_untyped=False, skip=set(supplied))
     return parser
 
 
@@ -39,12 +36,17 @@ def accepted_settings(cls: type) -> list[str]:
     return list(_parser_of(cls).get_defaults().as_dict())
 
 
-def checked_arguments(cls: type, given: dict[str, Any], instantiate: bool = True) -> dict[str, Any]:
-    """All arguments of `cls`, defaults included, each as the type that it takes."""
-    parser = _parser_of(cls)
+def checked_arguments(
+    cls: type, given: dict[str, Any], supplied: tuple[str, ...] = ()
+) -> dict[str, Any]:
+    """All arguments of `cls`, defaults included, each as the type that it takes.
+
+    If some are `supplied` later, as an optimizer's parameters are, the rest stay plain values.
+    """
+    parser = _parser_of(cls, supplied)
     unchecked = given.get("dict_kwargs") or {}
     parsed = parser.parse_object({k: v for k, v in given.items() if k != "dict_kwargs"})
-    if not instantiate:
+    if supplied:
         return yaml.safe_load(parser.dump(parsed, skip_unset=False)) | unchecked
     try:
         return parser.instantiate(parsed).as_dict() | unchecked

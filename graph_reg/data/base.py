@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+import scipy.sparse
 import torch
 from lightning import LightningDataModule
 from torch import Tensor
@@ -17,6 +19,7 @@ from graph_reg.data.splits import PARTS, Split, masked_split
 from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels, SparseFeatures
 from graph_reg.graph.lazy import LazyFeatures
 from graph_reg.storage.plain import plain_settings
+from graph_reg.tables.description import overview
 
 
 def digest(tensors: list[Tensor]) -> str:
@@ -43,7 +46,11 @@ class NodeDataModule(LightningDataModule):
     class_names: list[str]
     class_ids: Sequence[int]
     """The number by which the user knows each class."""
+    class_values: Sequence[Any]
+    """Each class as the user's own labels have it: as a number, say."""
     node_ids: Any
+    needs_prediction: np.ndarray
+    """False for nodes of a kind that cannot have the label."""
     num_splits: int | None
     """How many splits `split_seed` chooses among; None if it draws at random."""
 
@@ -53,7 +60,10 @@ class NodeDataModule(LightningDataModule):
             check_range("batch_size", batch_size, MIN_BATCH_SIZE)
         self.batch_size = batch_size
         self.reading_report: list[str] = []
+        self.test_report: list[str] = []
         self.has_given_split = False
+        self.follows_checkpoint = False
+        """Whether the settings began as a checkpoint's, so that any difference is the user's."""
 
     @property
     def title(self) -> str:
@@ -114,7 +124,7 @@ class NodeDataModule(LightningDataModule):
         self.num_features, self.num_classes = features.shape[1], len(class_names)
         self.class_names, self.class_ids = class_names, range(len(class_names))
         self.labels, self.features, self.graph = labels, features, graph
-        self.node_ids = range(graph.num_nodes)
+        self.node_ids, self.needs_prediction = range(len(labels)), np.ones(len(labels), bool)
 
     def _use_split(self, split: Split) -> None:
         parts = (torch.as_tensor(getattr(split, part), dtype=torch.long) for part in PARTS)
@@ -126,11 +136,21 @@ class NodeDataModule(LightningDataModule):
         """A predictor's outputs with a column for each class, less those of ids that none has."""
         return outputs if outputs.shape[1] == self.num_classes else outputs[:, list(self.class_ids)]
 
-    def split_members(self) -> list[Tensor]:
-        """Masks of the nodes that the model trained on, was chosen on, and is tested on."""
-        nodes = torch.arange(self.graph.num_nodes)
-        parts = (self.train_labels, self.val_labels, self.test_labels)
-        return [torch.isin(nodes, part.nodes) for part in parts]
+    def split_parts(self) -> np.ndarray:
+        """For each node: 0 if the model trained on it, 1 if it validated, 2 if it tests, or -1."""
+        parts = np.full(self.graph.num_nodes, -1)
+        for number, part in enumerate((self.train_labels, self.val_labels, self.test_labels)):
+            parts[part.nodes.numpy()] = number
+        return parts
+
+    def overview(self) -> list[str]:
+        """How the input was read, and the counts."""
+        edges, weights = self.graph.neighbors, self.graph.adjacency.values[self.graph.is_edge]
+        adjacency = scipy.sparse.csr_array(
+            tuple(t.numpy() for t in (weights, edges.columns, edges.offsets)), edges.shape
+        )
+        counts = f"{self.num_features:,}", self.num_classes, self.labels.numpy(), self.split_parts()
+        return [*self.reading_report, *overview(adjacency, *counts)]
 
     def equals(self, other: "NodeDataModule") -> bool:
         return other is self or (other.is_loaded and other.digest() == self.digest())

@@ -152,7 +152,7 @@ class GraphDataModule(NodeDataModule):
     def _present(self, prepared: _Prepared, class_ids: list[int]) -> None:
         labels = positions_in(torch.tensor(class_ids, dtype=torch.long), prepared.y)
         self._adopt(prepared.features, prepared.graph, labels, list(map(str, class_ids)))
-        self.class_ids, self._shown = class_ids, prepared
+        self.class_ids, self.class_values, self._shown = class_ids, class_ids, prepared
         if hasattr(self, "train_labels"):
             parts = (self.train_labels, self.val_labels, self.test_labels)
             self._use_split(Split(*(part.nodes for part in parts)))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError
+from graph_reg.tables.splits import random_ranks
 
 PARTS = ("train", "val", "test")
 Nodes = Tensor | np.ndarray | Sequence[int]
@@ -67,30 +68,6 @@ def imbalanced_split(balanced: Split, labels: Tensor, ratio: float, seed: int) -
     return Split(train, balanced.val, balanced.test)
 
 
-def stratified_parts(
-    classes: Tensor,
-    seed: int,
-    val_fraction: float,
-    test_fraction: float,
-    train_per_class: int | None = None,
-    val_per_class: int = 30,
-) -> Tensor:
-    """0 (train), 1 (validation) or 2 (test) for each of the nodes whose classes are given.
-
-    A class's first node trains and its second validates, so even the rarest class is learned.
-    With `train_per_class`, a class trains on at most so many nodes, validates on at most
-    `val_per_class`, and gives the rest to the test.
-    """
-    sizes = torch.bincount(classes)
-    val = (sizes * val_fraction).round().long().clamp(min=1).minimum(sizes - 1)
-    train = sizes - val - (sizes * test_fraction).round().long().minimum(sizes - val - 1)
-    if train_per_class is not None:
-        train = train.clamp(max=train_per_class)
-        val = val.maximum((sizes - train + 1) // 2).clamp(max=val_per_class)
-    ranks = _random_ranks(classes, seed)
-    return (ranks >= train[classes]).long() + (ranks >= (train + val)[classes])
-
-
 def _check_sizes(classes: Tensor, needed: int, pool: str, settings: str) -> None:
     present, sizes = classes.unique(return_counts=True)
     if len(sizes) and sizes.min() < needed:
@@ -101,14 +78,7 @@ def _check_sizes(classes: Tensor, needed: int, pool: str, settings: str) -> None
 
 
 def _random_ranks(classes: Tensor, seed: int) -> Tensor:
-    """Each node's place in a random order of its class."""
-    classes, sizes = classes.unique(return_inverse=True, return_counts=True)[1:]
-    # RandomState's stream is frozen, so a seed gives the same split under every later NumPy.
-    shuffled = torch.from_numpy(np.random.RandomState(seed).permutation(len(classes)))
-    order = shuffled[classes[shuffled].argsort(stable=True)]
-    ranks = torch.empty_like(order)
-    ranks[order] = torch.arange(len(order)) - (sizes.cumsum(0) - sizes).repeat_interleave(sizes)
-    return ranks
+    return torch.from_numpy(random_ranks(classes.numpy(), seed))
 
 
 def _column(mask: Tensor, part: str, column: int) -> Tensor:

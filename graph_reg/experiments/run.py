@@ -32,9 +32,10 @@ from graph_reg.harness.trainer_checks import check_batches
 from graph_reg.harness.training import SILENT, TRAINER_DEFAULTS, train
 from graph_reg.methods import NASA, Method
 from graph_reg.prediction import Predictor
+from graph_reg.tables.options import as_list
 
 # The last release that changed what a run computes. Stored results and studies hold until the next.
-RESULTS_RELEASE = "0.1.0"
+RESULTS_RELEASE = "0.3.0"
 # The Trainer's settings that change where a run happens and what it shows, but not its result.
 _INCIDENTAL = (SILENT | TRAINER_DEFAULTS).keys() - {"max_epochs"}
 _GRAPH_OBJECTS = (Data, Dataset, pd.DataFrame, nx.Graph)
@@ -57,7 +58,11 @@ def data_class(settings: Settings) -> type[NodeDataModule]:
 
 
 def _arguments(cls: type, given: dict[str, Any]) -> dict[str, Any]:
-    objects = {name: value for name, value in given.items() if isinstance(value, _GRAPH_OBJECTS)}
+    objects = {
+        name: value
+        for name, value in given.items()
+        if any(isinstance(each, _GRAPH_OBJECTS) for each in as_list(value))
+    }
     # The parser would copy these; it gets a stand-in where the argument is required.
     plain = {name: value for name, value in given.items() if name not in objects}
     plain |= {"nodes": "."} if "nodes" in objects else {}
@@ -70,7 +75,7 @@ def _optimization(settings: Settings) -> dict[str, Any]:
         given = section_of(settings, section)
         if section in settings:
             cls: type = find_class(settings[section], base, known)
-            arguments = checked_arguments(cls, given, instantiate=False)
+            arguments = checked_arguments(cls, given, supplied=("params", "optimizer"))
             specs[section] = {"class_path": import_path(cls), "init_args": arguments}
         elif given:
             raise GraphRegError(f"{section}.{next(iter(given))} needs a class; set {section}.")
@@ -146,14 +151,13 @@ class Run:
     def _classes(self) -> Iterator[type]:
         """Those that may be the user's own."""
         yield self.model_class
-        callbacks = self.trainer.get("callbacks") or []
         named = [spec["class_path"] for spec in self.optimization.values()]
         for each in self.model.get("backbone"), *named:
             if isinstance(each, str) and "." in each:
                 yield find_class(each, object, {})
             elif isinstance(each, type | torch.nn.Module):
                 yield each if isinstance(each, type) else type(each)
-        yield from map(type, callbacks if isinstance(callbacks, list) else [callbacks])
+        yield from map(type, as_list(self.trainer.get("callbacks")))
 
     def fit(self, data: NodeDataModule, split: Split | None = None) -> tuple[Method, Predictor]:
         """Train, showing and storing only what the settings ask for. Call it in `isolated`."""

@@ -6,6 +6,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from graph_reg.graph import tails as robust
 from graph_reg.graph.features import DenseFeatures, Features, SparseFeatures
 from graph_reg.graph.graph import Graph
 from graph_reg.graph.lazy import LazyFeatures
@@ -24,7 +25,7 @@ _MANY_NODES = 200_000
 
 @dataclass(frozen=True)
 class Scaler:
-    """Computes gain · rows((x − shifts) / divisors), where rows(·) divides by a norm, if any.
+    """Computes gain · rows((tame(x) − shifts) / divisors), where rows(·) divides by any norm.
 
     Its fields are tensors and numbers, so a checkpoint can carry it to nodes that come later.
     """
@@ -33,6 +34,7 @@ class Scaler:
     divisors: Tensor | None = None
     row_norm: int | None = None
     gain: float = 1.0
+    tails: Tensor | None = None
 
     @classmethod
     def fit(cls, x: Tensor, graph: Graph, scaling: Scaling) -> "Scaler":
@@ -50,19 +52,22 @@ class Scaler:
         """Gives rows a length of about 1, whatever the columns' units.
 
         Dense columns are standardised. Sparse ones are divided by their largest magnitude, so that
-        zeros stay zeros, and each row then by its length.
+        zeros stay zeros, and each row then by its length. Outliers and heavy tails are tamed first.
         """
         if _is_sparse(x):
             x = x.to_sparse_coo()
-            largest = torch.zeros(x.shape[1], dtype=torch.float64)
-            largest.scatter_reduce_(0, x.indices()[1], x.values().double().abs(), "amax")
-            return cls(divisors=_nonzero(largest), row_norm=2)
+            columns, values = x.indices()[1], x.values().double()
+            tails = robust.fit_sparse(columns, values, x.shape[1])
+            values = values if tails is None else robust.tame(values, tails[:, columns])
+            largest = values.new_zeros(x.shape[1]).scatter_reduce(0, columns, values.abs(), "amax")
+            return cls(divisors=_nonzero(largest), row_norm=2, tails=tails)
         x = x.to_dense()
         if len(x) > _MANY_NODES:
             x = x[torch.randperm(len(x), generator=torch.Generator().manual_seed(0))[:_MANY_NODES]]
-        deviations, means = torch.std_mean(x.double(), dim=0, correction=0)
+        tails = robust.fit_dense(x.double())
+        deviations, means = torch.std_mean(robust.tame(x.double(), tails), dim=0, correction=0)
         varying = max(1, int(deviations.count_nonzero()))
-        return cls(means, _nonzero(deviations) * varying**0.5)
+        return cls(means, _nonzero(deviations) * varying**0.5, tails=tails)
 
     def suits(self, num_features: int) -> bool:
         """Whether it can scale so many columns."""
@@ -86,6 +91,8 @@ class Scaler:
             return LazyFeatures(x.to_dense(), self.transform_dense).to_dense()
         x = x.to_sparse_coo()
         (rows, columns), values = x.indices(), x.values().double()
+        if self.tails is not None:
+            values = robust.tame(values, self.tails[:, columns])
         if self.divisors is not None:
             values = values / self.divisors[columns]
         if self.row_norm is not None:
@@ -98,7 +105,9 @@ class Scaler:
 
     def transform_dense(self, x: Tensor) -> Tensor:
         """`transform` for a dense matrix of modest size. It is differentiable."""
-        x = x.to(torch.float64, copy=True)
+        x = x.to(torch.float64, copy=self.tails is None)
+        if self.tails is not None:
+            x = robust.tame(x, self.tails)
         if self.shifts is not None:
             x -= self.shifts
         if self.divisors is not None:

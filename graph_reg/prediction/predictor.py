@@ -66,7 +66,8 @@ class Predictor(nn.Module):
         self.num_features = num_features
         self.class_ids = list(class_ids)
         self.row_norm = scaler.row_norm
-        for name, values in ("shifts", scaler.shifts), ("divisors", scaler.divisors):
+        for name in ("shifts", "divisors", "tails"):
+            values = getattr(scaler, name)
             self.register_buffer(name, None if values is None else values.to(device))
         self.gain = nn.Buffer(torch.tensor(scaler.gain, dtype=torch.float64, device=device))
         self.temperature = nn.Buffer(torch.tensor(temperature, device=device))
@@ -114,9 +115,9 @@ class Predictor(nn.Module):
             )
         is_sparse = conversion.is_sparse_matrix(x)
         # Sparse features are scaled on the host, as a data module's are.
-        tensors: list[Any] = [self.shifts, self.divisors, self.gain]
+        tensors: list[Any] = [self.shifts, self.divisors, self.gain, self.tails]
         tensors = [each.cpu() if is_sparse and each is not None else each for each in tensors]
-        scaler = Scaler(tensors[0], tensors[1], self.row_norm, tensors[2])
+        scaler = Scaler(tensors[0], tensors[1], self.row_norm, *tensors[2:])
         if is_sparse:
             return scaler.apply(conversion.read_features(x)).to(self.temperature.device)
         return DenseFeatures(scaler.transform_dense(torch.as_tensor(x)))

@@ -53,8 +53,8 @@ def test_tables_take_a_split_too():
     data = TableDataModule(nodes, label="topic")
     fold = data.with_split(Split(range(30), range(30, 40)))
     assert fold.graph is data.graph
-    assert [int(part.sum()) for part in fold.split_members()] == [30, 10, 0]
-    assert [int(part.sum()) for part in data.split_members()] == [54, 18, 18]
+    assert [(fold.split_parts() == n).sum() for n in range(3)] == [30, 10, 0]
+    assert [(data.split_parts() == n).sum() for n in range(3)] == [54, 18, 18]
 
 
 @pytest.mark.parametrize(

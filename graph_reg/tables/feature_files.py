@@ -7,17 +7,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.data.tables.files import MAX_BYTES, check_limit
-from graph_reg.graph.lazy import rows_with, shared_tensor
+from graph_reg.tables.files import MAX_BYTES, check_limit
 
 MAX_JSON_BYTES = 10**9
 MAX_COLUMNS = 5_000_000
 
 
-def read_id_lists(path: Path, ids: pd.Index) -> tuple[list[list[str]], bool]:
+def rows_with(test: np.ufunc, matrix: np.ndarray) -> np.ndarray:
+    """For each row of a matrix that may be on disk, whether some cell passes a test."""
+    chunks = np.array_split(matrix, matrix.size // 2**22 + 1)
+    return np.concatenate([test(chunk).any(axis=1) for chunk in chunks])
+
+
+def read_id_lists(path: Path, ids: pd.Index) -> tuple[list[list[int | str]], bool]:
     """Each node's feature ids from JSON, and whether the file relies on the order of the rows."""
     check_limit(path, path.stat().st_size, MAX_JSON_BYTES, "bytes")
     try:
@@ -43,7 +47,7 @@ def read_id_lists(path: Path, ids: pd.Index) -> tuple[list[list[str]], bool]:
             "save vectors of numbers as .npy."
         )
     _check_rows(path, len(content), ids)
-    return [list(map(str, row)) for row in content], positional
+    return content, positional
 
 
 def read_matrix(path: Path, ids: pd.Index) -> np.ndarray | scipy.sparse.csr_array:
@@ -70,7 +74,7 @@ def read_matrix(path: Path, ids: pd.Index) -> np.ndarray | scipy.sparse.csr_arra
     _check_rows(path, matrix.shape[0], ids)
     check_limit(path, matrix.shape[1], MAX_COLUMNS, "columns")
     if suffix == ".npy":
-        bad = np.flatnonzero(rows_with(Tensor.isinf, shared_tensor(matrix)))
+        bad = np.flatnonzero(rows_with(np.isinf, matrix))
     else:
         matrix = scipy.sparse.csr_array(matrix)
         bad = matrix.tocoo().row[~np.isfinite(matrix.data)]

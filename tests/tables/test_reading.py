@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from graph_reg import GraphRegError, TableDataModule
-from graph_reg.data.tables import files
+from graph_reg.tables import files
 
 NODES = """id,height,colour,topic
 007,1.5,red,a
@@ -133,7 +133,7 @@ def test_long_whole_ids_survive_blanks_in_parquet():
     ids = [2**60 + number for number in range(4)]
     pd.DataFrame({"id": ids, "topic": pd.array([1, 1, 10, None])}).to_parquet("n.parquet")
     data = read(Path("n.parquet"), f"{ids[0]},{ids[1]}\n")
-    assert (data.node_ids.tolist(), data.class_names) == (list(map(str, ids)), ["1", "10"])
+    assert (data.node_ids.tolist(), data.class_names) == (ids, ["1", "10"])
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_long_whole_ids_survive_blanks_in_parquet():
             r"edges.csv, row 6, column target: no node .* '8'; add it",
         ),
         ({"edges": "98,99\n007,7\n"}, r"edges.csv, row 1, column 1: no node"),
-        ({"nodes": NODES + "7,1,red,a\n"}, r"nodes.csv, row 7, .* '7' is also in row 3"),
+        ({"nodes": NODES + "7,1,red,a\n"}, r"nodes.csv, row 7, .* '7' is also in nodes.csv, row 3"),
         ({"nodes": NODES + ",1,red,a\n"}, r"nodes.csv, row 7, .* id is blank"),
         ({"edges": EDGES + "7,5,-1\n"}, r"edges.csv, row 5, .* '-1' is negative"),
         ({"edges": EDGES + "7,5,\n"}, r"edges.csv, row 5, .* weight is missing"),
@@ -160,7 +160,7 @@ def test_long_whole_ids_survive_blanks_in_parquet():
         ({"nodes": NODES.replace("2.25", "inf")}, r"row 3, column height: 'inf' is not finite"),
         ({"nodes": NODES.replace("x y", "x,y")}, r"row 5: there are more cells"),
         ({"nodes": NODES.replace("x y", '"x y')}, r"close every quote"),
-        ({"nodes": NODES.replace("colour", "node")}, r"several columns .* one of id, node"),
+        ({"nodes": NODES.replace("colour", "node"), "edges": None}, r"one of id, node"),
         ({"nodes": NODES.replace("colour", "Height")}, r"two columns named 'Height'"),
         ({"edges": "from,source,target\n7,7,5\n"}, r"several columns .* one of from, source"),
         ({"edges": "7,5,1700000000\n"}, r"--data.weighted false"),

@@ -13,7 +13,6 @@ from helpers import edge_set
 from torch.testing import assert_close
 
 from graph_reg import GraphRegError, TableDataModule
-from graph_reg.data.description import overview
 
 N = 40
 IDS = [f"n{number}" for number in range(N)]
@@ -42,14 +41,15 @@ def cycle(*values):
         ("born", cycle("2001-02-03", "1999-12-31T10:00:00Z"), "number", 1),
         ("born", cycle("03.02.2001", "31.12.1999"), "number", 1),
         ("income", [1000 + 37 * number for number in range(N)], "number", 1),
-        ("city", cycle("New York", "new york", "Oslo", "NA"), "category", 3),
+        ("city", cycle("New York", "new york", "Oslo", "NA", "NA"), "category", 3),
         ("zip", cycle("00501", "10001", "94103"), "category", 3),
         ("bio", [f"likes tea, walks and cats no{number}" for number in range(N)], "text", 5),
         ("tags", cycle("a|b", "b", "c|a"), "list", 3),
         ("tags", cycle("['a b', 'c']", "[]", '["c"]'), "list", 2),
         ("words", cycle("[3, 17]", "[17, 4]"), "list", 3),
         ("vector", cycle("[0.5, 1]", "[2, -1]"), "vector", 2),
-        ("userId", cycle(1, 2), "ignored", 0),
+        ("dept_id", cycle(1, 2, 3), "category", 3),
+        ("userId", [7 * number % N for number in range(N)], "ignored", 0),
         ("row", list(range(100, 100 + N)), "ignored", 0),
         ("email", [f"user{number}@example.org" for number in range(N)], "ignored", 0),
         ("fold", cycle("Train", "test"), "ignored", 0),
@@ -68,10 +68,9 @@ def test_roles_on_request():
     assert data.num_features == 3 + 1
 
 
-def test_a_missing_number_becomes_the_mean():
-    x = read({"age": cycle(10, 30, "", 20)}).features.to_dense()
-    assert x[2, 0] == x[3, 0] == 0
-    assert x[0, 0] == -x[1, 0] < 0
+def test_a_missing_number_becomes_the_median():
+    x = read({"age": cycle(10, 45, "", 20, 20)}).features.to_dense()
+    assert x[0, 0] < x[2, 0] == x[3, 0] < x[1, 0]
     assert x[2, 1] > x[3, 1]
 
 
@@ -119,7 +118,7 @@ def test_weights_and_direction():
     directed = torch.tensor([[0, 1, 0], [3, 0, 0], [0, 1, 0]])
     assert_close(incoming(read(edges=edges, directed=True)), directed * 3 / 5)
     assert read(edges=edges, weighted=False).graph.weights is None
-    report = "\n".join(overview(undirected))
+    report = "\n".join(undirected.overview())
     for count in (
         "2 undirected edges",
         "2 repeats",

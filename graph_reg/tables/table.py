@@ -1,16 +1,19 @@
 """A table that knows where its cells came from, so that an error can point at one."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
+from graph_reg.tables.options import Column
 
-Column = str | int
-"""A column's name, or its position: 1 is the first, and -1 the last."""
+Fitted = dict[str, Any]
+"""What reading the training tables has settled, as plain values, to read later ones alike."""
 
 
 def normal(name: object) -> str:
@@ -30,38 +33,61 @@ def as_text(cells: pd.Series) -> pd.Series:
         known = cells.dropna()
         if ((known % 1 == 0) & (known.abs() < 2**53)).all():
             cells = cells.astype("Int64")
+    elif pd.api.types.infer_dtype(cells) == "bytes":
+        text = cells.str.decode("utf-8", "replace")
+        is_text = not text.str.contains("[\ufffd\0]").any()
+        cells = text if is_text else cells.map(bytes.hex, na_action="ignore")
     return cells.astype("str").fillna("").str.strip()
 
 
 def folded(text: pd.Series) -> pd.Series:
     """Text without regard to letter case, or to how its accents and widths are encoded."""
+    if text.str.isascii().all():
+        return text.str.lower()
     return text.str.normalize("NFKC").str.casefold()
+
+
+def canonical(text: pd.Series) -> pd.Series:
+    """One spelling for an id or a label: folded, and 7 for 7.0. 007 stays what it is."""
+    return folded(text).str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells under unique column names. The index holds the row numbers that the user sees."""
+    """Cells under unique column names. The index holds the row numbers that the user sees.
+
+    A table that is stacked from several has `origins`: each row's source.
+    """
 
     source: str
     cells: pd.DataFrame
     has_header: bool = True
     decimal: str | None = "."
-    notes: list[str] = field(default_factory=list)
+    titles: list[str] = field(default_factory=list)
+    origins: pd.Categorical | None = None
+    numbers: dict[str, np.ndarray] = field(default_factory=dict, init=False)
+    _texts: dict[str, pd.Series] = field(default_factory=dict, init=False)
 
     @property
     def names(self) -> list[str]:
         return list(self.cells.columns)
 
     def text(self, name: str) -> pd.Series:
-        return as_text(self.cells[name])
+        if name not in self._texts:
+            self._texts[name] = as_text(self.cells[name]).reset_index(drop=True)
+        return self._texts[name]
 
     @cached_property
     def _by_normal_name(self) -> dict[str, str]:
-        return {normal(name): name for name in self.names}
+        untyped = {normal(name.partition(":")[0]): name for name in self.names}  # Neo4j's age:int
+        return untyped | {normal(name): name for name in self.names}
 
-    def named(self, name: str) -> str | None:
+    def named(self, name: object) -> str | None:
         """This table's spelling of a column's name, if it has the column."""
         return self._by_normal_name.get(normal(name))
+
+    def matching(self, pattern: str) -> list[str]:
+        return [name for name in self.names if re.fullmatch(pattern, normal(name))]
 
     def require(self, column: Column, setting: str) -> str:
         """The name of the column that the user means."""
@@ -79,11 +105,28 @@ class Table:
             choices = f"a position from 1 to {len(self.names)}, as no header was found"
         return GraphRegError(f"{self.source} {problem}; set --data.{setting} to {choices}.")
 
+    def place(self, position: int) -> str:
+        source = self.source if self.origins is None else self.origins[position]
+        return f"{source}, row {self.cells.index[position]}"
+
     def refuse(self, bad: pd.Series | np.ndarray, name: str, problem: str) -> None:
         """Stop at the first bad cell of a column, if any. `{}` in `problem` stands for its text."""
         rows = np.flatnonzero(bad)
         if len(rows):
             value = as_text(self.cells[name].iloc[rows[:1]]).iloc[0]
             more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
-            place = f"{self.source}, row {self.cells.index[rows[0]]}{more}, column {name}"
+            place = f"{self.place(rows[0])}{more}, column {name}"
             raise GraphRegError(f"{place}: {problem.replace('{}', repr(value[:60]))}.")
+
+    def report(self, roles: dict[str, str], notes: list[str]) -> list[str]:
+        """How the table was read: each column's role, and what else was done."""
+        by_role = {
+            role: [n for n in roles if roles[n] == role] for role in dict.fromkeys(roles.values())
+        }
+        skipped = [f"skipped as a title: {title[:60]!r}" for title in self.titles]
+        numbered = ["has no header, so its columns are numbered from 1"] * (not self.has_header)
+        return [
+            f"{self.source}: {len(self.cells):,} rows",
+            *(f"  {role}: {listing(names, 12)}" for role, names in by_role.items()),
+            *(f"  - {note}" for note in [*skipped, *numbered, *notes]),
+        ]

@@ -7,18 +7,25 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_reg.data.tables.table import Table, folded
+from graph_reg.tables.table import Table, folded
 
 NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
-MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "?", "\\n"]
+MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "?", "\\n", "."]
+MISSING += ["unknown", "missing", "--", "–", "—"]
 _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _PLAIN = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
 _DECORATION = "^[$€£¥]|[$€£¥%]$|[ \u00a0\u202f'’]"
-_DAY = r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
-_NAMED_DAY = r"\d\d?[ -][a-z]{3,9},?[ -]\d{4}|[a-z]{3,9} \d\d?,? \d{4}"
-_DATE = rf"({_DAY}|{_NAMED_DAY})([t ][\d:.]+( ?[ap]m|z|[+-][\d:]+)?)?"
+_UNIT = r"^[a-z]{3} |(?<=\d) ?[a-zμ°][a-zμ°/]{0,7}[23]?$"
+_NAMED_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY = (
+    r"\d{4}[-/]\d\d?([-/]\d\d?)?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
+    rf"|([a-z]{{3,9}},? )?(\d\d?[ -])?{_NAMED_MONTH}[ -][\d :,+-]*\d\d"
+)
+_DATE = rf"({_DAY})(,?[t ]\d[\d:.]* ?([ap]m)? ?(z|utc|gmt)? ?([+-][\d:]+)?| (utc|gmt))?"
+_CLOCK = r"^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?$"
 # A column in which this share of the cells are numbers is one of numbers, with mistakes in it.
 _MOSTLY = 0.8
+_SAMPLE_ROWS = 2000
 
 
 def _grouped(mark: str, decimal: str) -> str:
@@ -47,16 +54,23 @@ def parse_numbers(table: Table, name: str, *, required: bool) -> np.ndarray | No
     Unless numbers are `required`, a column of something else gives None.
     """
     cells = table.cells[name]
+    if name in table.numbers:
+        return table.numbers[name]
     if pd.api.types.is_numeric_dtype(cells):
         values = cells.to_numpy(float, na_value=np.nan)
     else:
         values = _parse_plain(cells, table.decimal)
         if values is None:
-            values = _parse_as_written(table, name, folded(table.text(name)), required)
+            text = table.text(name)
+            # Most columns of words show that in their first rows.
+            head = text.head(_SAMPLE_ROWS).str.lower()
+            may_be = head.str.contains(r"\d") | head.isin([*MISSING, *_TRUTHS])
+            if required or may_be.mean() >= 0.5:
+                values = _parse_as_written(table, name, folded(text), required)
         if values is None:
             return None
     table.refuse(np.isinf(values), name, "{} is not finite; correct it")
-    return values
+    return table.numbers.setdefault(name, values)
 
 
 def _parse_plain(cells: pd.Series, decimal: str | None) -> np.ndarray | None:
@@ -74,11 +88,17 @@ def _parse_as_written(
     table: Table, name: str, text: pd.Series, required: bool
 ) -> np.ndarray | None:
     missing = text.isin(MISSING)
-    if not missing.all() and text[~missing].str.fullmatch(_DATE).all():
-        return _days(table, name, text.mask(missing).str.upper())
-    if text[~missing].isin(list(_TRUTHS)).all():
+    known = text[~missing]
+    if len(known) and known.str.fullmatch(_DATE).all():
+        return _days(table, name, text.mask(missing).str.upper(), required)
+    if len(known) and known.str.fullmatch(_CLOCK).all():
+        return _hours(text)
+    if known.isin(list(_TRUTHS)).all():
         text = text.replace(_TRUTHS)
-    text = text.str.replace("−", "-").str.replace(_DECORATION, "", regex=True)
+    elif unit := re.search(_UNIT, known.iloc[0]):  # Another unit further down is then no number.
+        text = text.str.replace(f"^{unit[0].strip()} | ?{unit[0].strip()}$", "", regex=True)
+    text = text.str.replace("−", "-").str.replace(r"^\((.+)\)$", r"-\1", regex=True)
+    text = text.str.replace(r"^-[$€£¥]", "-", regex=True).str.replace(_DECORATION, "", regex=True)
     text = _with_decimal_points(table, name, text)
     stray = ~(text.str.fullmatch(_PLAIN) | missing)
     numbers = int((~stray & ~missing).sum())
@@ -89,14 +109,24 @@ def _parse_as_written(
     return text.mask(missing).astype(float).to_numpy()
 
 
-def _days(table: Table, name: str, text: pd.Series) -> np.ndarray:
+def _hours(text: pd.Series) -> np.ndarray:
+    """Times of day, or durations."""
+    fields = text.str.extract(_CLOCK)
+    hours, minutes, seconds = (fields[place].astype(float) for place in range(3))
+    hours = hours.where(fields[3].isna(), hours % 12 + 12 * (fields[3] == "pm"))
+    return (hours + minutes / 60 + seconds.fillna(0) / 3600).to_numpy()
+
+
+def _days(table: Table, name: str, text: pd.Series, required: bool) -> np.ndarray | None:
     """Days since 1970. Some date of the column must show whether day or month comes first."""
     fields = text.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]").astype(float)
     day_first, month_first = (bool((fields[place] > 12).any()) for place in (0, 1))
+    moments = pd.to_datetime(text, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
+    if not required and moments.count() < _MOSTLY * (text.count() - 1):  # Seasons, such as 2019-20.
+        return None
     if day_first == month_first:
         unclear = fields[0].notna() & (fields[0] != fields[1])
         table.refuse(unclear, name, "{} may be day or month first; write dates as 2024-01-31")
-    moments = pd.to_datetime(text, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
     table.refuse(moments.isna() & text.notna(), name, "{} is not a date; correct it")
     return ((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
 

@@ -8,21 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.data.tables import files
-from graph_reg.data.tables.numbers import NUMBER, decimal_mark
-from graph_reg.data.tables.table import Table, normal
+from graph_reg.tables import files
+from graph_reg.tables.numbers import NUMBER, decimal_mark
+from graph_reg.tables.options import Options
+from graph_reg.tables.table import Table, normal
 
 _COMMENT = re.compile(r"[#%](\s|$)|sep=")
+_PARQUET = re.compile(r"(?i)\.(parquet|pq)(\.(gzip|gz|snappy|zstd?|br))?$")
 _INSPECTED_ROWS = 200
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """How files are written. What is None is worked out from each file."""
-
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str = "utf-8-sig"
 
 
 @dataclass(frozen=True)
@@ -42,24 +35,26 @@ class HeaderRule:
     is_not_data: Callable[[list[str], pd.DataFrame], bool]
 
 
-def read_table(source: str | Path | pd.DataFrame, rule: HeaderRule, dialect: Dialect) -> Table:
+def read_table(source: str | Path | pd.DataFrame, rule: HeaderRule, options: Options) -> Table:
     if isinstance(source, pd.DataFrame):
-        return _from_frame(f"the {rule.kind} DataFrame", source, dialect)
+        return _from_frame(f"the {rule.kind} DataFrame", source, options.decimal)
     path, sheet = files.split_sheet(source)
-    if not path.is_file():
+    if not path.exists():
         raise GraphRegError(f"There is no file {path}; check --data.{rule.kind}.")
     suffix = path.suffix.lower()
-    if suffix in (".parquet", ".pq"):
-        return _from_frame(str(source), files.read_parquet(path), dialect)
+    if path.is_dir() or _PARQUET.search(path.name):
+        return _from_frame(str(source), files.read_parquet(path), options.decimal)
     if suffix in (".xls", ".ods", ".zip", ".json", ".graphml", ".gexf"):
         raise GraphRegError(f"{path} is not a table that can be read; use CSV, Parquet or xlsx.")
     if suffix == ".xlsx":
         grid, separator = files.read_workbook(path, sheet, rule.kind)
     else:
-        grid, separator = files.read_delimited(path, dialect.separator, dialect.encoding)
-    cells, header, notes = _below_header(str(source), grid, rule, separator)
-    decimal = dialect.decimal or decimal_mark(cells.head(_INSPECTED_ROWS), separator)
-    return Table(str(source), cells, header, decimal, notes)
+        grid, separator = files.read_delimited(path, options.delimiter, options.encoding)
+    cells, header, titles = _below_header(
+        str(source), grid.set_axis(grid.index + 1), rule, separator
+    )
+    decimal = options.decimal or decimal_mark(cells.head(_INSPECTED_ROWS), separator)
+    return Table(str(source), cells, header, decimal, titles)
 
 
 def text_above_numbers(row: list[str], below: pd.DataFrame) -> bool:
@@ -72,7 +67,7 @@ def text_above_numbers(row: list[str], below: pd.DataFrame) -> bool:
     return False
 
 
-def _from_frame(source: str, frame: pd.DataFrame, dialect: Dialect) -> Table:
+def _from_frame(source: str, frame: pd.DataFrame, decimal: str | None) -> Table:
     index = frame.index
     # An index that is named or is not made of whole numbers holds ids, not leftover row numbers.
     if any(index.names) or not pd.api.types.is_integer_dtype(index):
@@ -80,7 +75,7 @@ def _from_frame(source: str, frame: pd.DataFrame, dialect: Dialect) -> Table:
         frame = frame.reset_index(drop=not keep, allow_duplicates=True)
     names = _unique_names(source, [str(name).strip() for name in frame.columns])
     cells = frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
-    return Table(source, cells.dropna(how="all"), decimal=dialect.decimal or ".")
+    return Table(source, cells.dropna(how="all"), decimal=decimal or ".")
 
 
 def _below_header(
@@ -88,25 +83,24 @@ def _below_header(
 ) -> tuple[pd.DataFrame, bool, list[str]]:
     grid = pd.DataFrame({name: cells.fillna("").str.strip() for name, cells in grid.items()})
     filled = grid.ne("")
-    grid = grid[filled.any(axis=1)]
+    if not (has_cells := filled.any(axis=1)).all():
+        grid, filled = grid[has_cells], filled[has_cells]
     if grid.empty:
         raise GraphRegError(f"{source} is empty; export it again.")
     head = grid.head(_INSPECTED_ROWS)
     rows: list[list[str]] = head.head(files.MAX_TITLE_ROWS + 1).to_numpy().tolist()
     start, header = _locate(rows, head, rule, separator)
-    notes = [f"skipped row {head.index[n]} as a title: {_joined(rows[n])}" for n in range(start)]
-    if not header:
-        notes.append("has no header, so its columns are numbered from 1")
-    cells = grid.iloc[start + header :]
-    used = filled.loc[cells.index].any().to_numpy()
+    titles = [" ".join(filter(None, row)) for row in rows[:start]]
+    cells, filled = grid.iloc[start + header :], filled.iloc[start + header :]
+    used = filled.any().to_numpy()
     positions = [str(number + 1) for number in range(grid.shape[1])]
     if not header:
         width = used.nonzero()[0].max() + 1
-        return cells.iloc[:, :width].set_axis(positions[:width], axis=1), False, notes
+        return cells.iloc[:, :width].set_axis(positions[:width], axis=1), False, titles
 
     names = _uncommented(rows[start], separator)
     last = max(number for number, name in enumerate(names) if name)
-    overflow = filled.loc[cells.index].iloc[:, last + 1 :].any(axis=1)
+    overflow = filled.iloc[:, last + 1 :].any(axis=1)
     if overflow.any():
         raise GraphRegError(
             f"{source}, row {overflow.idxmax()}: there are more cells than the header has names; "
@@ -114,7 +108,7 @@ def _below_header(
         )
     kept = [number for number in range(last + 1) if names[number] or used[number]]
     unique = _unique_names(source, [names[number] for number in kept])
-    return cells.iloc[:, kept].set_axis(unique, axis=1), True, notes
+    return cells.iloc[:, kept].set_axis(unique, axis=1), True, titles
 
 
 def _locate(
@@ -149,12 +143,9 @@ def _uncommented(row: list[str], separator: str) -> list[str]:
     return [row[0].removeprefix("#").strip(), *row[1:]]
 
 
-def _joined(row: list[str]) -> str:
-    return repr(" ".join(filter(None, row))[:60])
-
-
 def _unique_names(source: str, names: list[str]) -> list[str]:
     names = [name or f"Unnamed: {number}" for number, name in enumerate(names)]
+    names = [f"{n}{name}" if name.lower() == ":ignore" else name for n, name in enumerate(names, 1)]
     repeated = pd.Index(map(normal, names)).duplicated()
     if repeated.any():
         raise GraphRegError(

@@ -1,9 +1,5 @@
 """Features from the edges, and edges from the features, for input that lacks one of them."""
 
-import hashlib
-
-import numpy as np
-import pandas as pd
 import scipy.sparse
 import torch
 from torch import Tensor
@@ -15,12 +11,6 @@ from graph_reg.graph import Graph
 # Steps of diffusion, and the features taken after so many: a near view, and a view of communities.
 _VIEWS = {4: 32, 20: 128}
 MAX_NEIGHBOR_SEARCH_NODES = 200_000
-
-
-def id_hashes(ids: pd.Index) -> Tensor:
-    """A 64-bit number for each id, the same in every export and on every machine."""
-    digests = (hashlib.blake2b(text.encode(), digest_size=8).digest() for text in ids.tolist())
-    return torch.from_numpy(np.frombuffer(b"".join(digests), "<i8").copy())
 
 
 def structural_features(graph: Graph, hashes: Tensor, known: Tensor) -> Tensor:

@@ -1,0 +1,193 @@
+"""The data module for tables."""
+
+import uuid
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import torch
+
+from graph_reg.core.errors import CannotResume, GraphRegError
+from graph_reg.data.base import NodeDataModule
+from graph_reg.data.splits import Split
+from graph_reg.data.table_tensors import to_tensors
+from graph_reg.graph import Features, Graph
+from graph_reg.tables import identity
+from graph_reg.tables.assembly import Tables, read_tables
+from graph_reg.tables.files import split_sheet
+from graph_reg.tables.options import SPLIT_SETTINGS, Options, as_list
+from graph_reg.tables.splits import draw_parts
+from graph_reg.tables.table import Fitted
+
+Source: TypeAlias = str | Path | pd.DataFrame
+# The runs of one process share what was read, for as long as the files stay the same.
+_last_read: dict[str, tuple[Tables, Features, Graph]] = {}
+
+
+class TableDataModule(NodeDataModule):
+    """A graph from node tables and edge lists: CSV, TSV, their gzipped forms, Parquet or xlsx.
+
+    A column is given by its name, in any letter case, or by its position: 1 is the first, and -1
+    the last.
+
+    Args:
+        nodes: The node table, or a list of them. From Python, also DataFrames or a NetworkX graph.
+        edges: The edge list, or several. Without one, nodes are joined to their nearest neighbours.
+        label: The column to predict. Blank cells are unlabelled nodes.
+        features: A further file of features: .npy, sparse .npz, or JSON lists of feature ids.
+        batch_size: Train on subgraphs of at most so many nodes, and evaluate in chunks. By default
+            each step takes the whole graph.
+    """
+
+    def __init__(
+        self,
+        nodes: list[Source] | Source | nx.Graph,
+        edges: list[Source] | Source | None = None,
+        label: str | int | None = None,
+        features: str | Path | None = None,
+        batch_size: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(batch_size)
+        self.options = Options(label=label, **kwargs)
+        if self.options.text_model and Path(self.options.text_model).expanduser().is_dir():
+            self.options.text_model = _absolute(self.options.text_model)
+        self.sources: dict[str, Any] = {"nodes": nodes, "edges": edges, "features": features}
+        self.hparams.update(asdict(self.options), batch_size=batch_size)
+        for name, given in self.sources.items():
+            if as_list(given) and all(isinstance(each, str | Path) for each in as_list(given)):
+                paths = list(map(_absolute, as_list(given)))
+                self.hparams[name] = paths if isinstance(given, list | tuple) else paths[0]
+        self._state: dict[str, Any] = {}
+
+    @property
+    def title(self) -> str:
+        first = [*as_list(self.hparams.get("nodes")), ""][0]
+        return Path(first).name.partition(".")[0] or "table"
+
+    @property
+    def input_files(self) -> list[Path]:
+        current = [path for name in self.sources for path in as_list(self.hparams.get(name))]
+        paths = [split_sheet(path)[0] for path in current + self._state.get("files", [])]
+        return [file for path in paths for file in (path.rglob("*") if path.is_dir() else [path])]
+
+    def setup(self, stage: str | None = None) -> None:
+        """Read the input and fit the encoders. A trained model brings its own; see `restore`."""
+        if self.is_loaded or stage not in (None, "fit"):
+            return
+        stats = [path.stat() for path in self.input_files if path.is_file()]
+        versions = [(stat.st_mtime_ns, stat.st_size) for stat in stats]
+        key = repr((versions, dict(self.hparams) | dict.fromkeys(SPLIT_SETTINGS)))
+        given = {name for name, source in self.sources.items() if source is not None}
+        are_files = given <= self.hparams.keys()
+        loaded = _last_read.get(key) if are_files else None
+        if loaded is None:
+            _last_read.clear()
+            loaded = self._load_tables()
+            _last_read.update({key: loaded} if are_files else {})
+        self._read = read = loaded[0]
+        split = self.draw_split(self.options.split_seed)
+        self.num_splits = 1 if read.parts is not None and (read.parts == 1).any() else None
+        self._adopt_tables(*loaded)
+        self._state = {
+            "fitted": read.fitted,
+            "files": list(map(str, self.input_files)),
+            "split_settings": {name: getattr(self.options, name) for name in SPLIT_SETTINGS},
+        }
+        self._use_split(split)
+
+    def draw_split(self, seed: int) -> Split:
+        read = self._read
+        return _split(draw_parts(read.labels, read.parts, read.hashes, self.options, seed))
+
+    def _load_tables(self, fitted: Fitted | None = None) -> tuple[Tables, Features, Graph]:
+        nodes, edges, features = self.sources.values()
+        read = read_tables(nodes, edges, features, self.options, fitted)
+        return read, *to_tensors(read, self.options.neighbors, self.batch_size is not None)
+
+    def _adopt_tables(self, read: Tables, features: Features, graph: Graph) -> None:
+        labels = torch.from_numpy(read.labels).clamp(min=-1)
+        self._adopt(features, graph, labels, read.fitted["classes"])
+        self.node_ids = pd.Index(read.ids.values, tupleize_cols=False)
+        self.class_values, self.needs_prediction = read.class_values, read.needs_prediction
+        self.reading_report, self._read = read.report, read
+
+    def _use_split(self, split: Split) -> None:
+        super()._use_split(split)
+        self._parts = super().split_parts()
+        self._state = self._state | {"token": uuid.uuid4().hex}
+        self._state.pop("parts", None)
+
+    def split_parts(self) -> np.ndarray:
+        return self._parts
+
+    def fitted_state(self) -> dict[str, Any]:
+        if "parts" not in self._state:  # Only a model needs this, and it takes time.
+            read, (cells, rows) = self._read, self._read.fingerprints
+            rows_by_part = identity.rows_by_part(rows, self._parts, read.fitted)
+            self._state = self._state | {
+                "parts": [torch.from_numpy(read.hashes[self._parts == n]) for n in range(3)],
+                "rows": list(map(torch.from_numpy, rows_by_part)),
+                "evidence": identity.evidence(read.hashes, cells, read.adjacency),
+            }
+        return self._state
+
+    def restore(self, state: dict[str, Any], stage: str) -> None:
+        """Read the input with the encoders and the class names of training, and find its nodes."""
+        if "fitted" not in state:
+            raise GraphRegError("The model was not trained on tables; use its own data settings.")
+        if state["token"] == self._state.get("token"):
+            return
+        if stage == "fit" and _sorted_parts(state) != _sorted_parts(self.fitted_state()):
+            raise CannotResume("has another split or other labelled nodes")
+        for name, trained in state["split_settings"].items() if stage != "fit" else ():
+            given = getattr(self.options, name)
+            if given != trained and (self.follows_checkpoint or given != getattr(Options, name)):
+                raise GraphRegError(
+                    f"{name} is {given}, but the model's split was drawn with {trained}; leave it "
+                    "out, or mark the nodes to test in a column and name that in --data.split."
+                )
+        loaded = self._load_tables(state["fitted"])
+        earlier = identity.earlier_parts(loaded[0], state)
+        self._adopt_tables(*loaded)
+        super()._use_split(_split(self._parts_to_score(earlier)))
+        self._state, self._parts = state, earlier
+
+    def _parts_to_score(self, earlier: np.ndarray) -> np.ndarray:
+        """Every label that the model never saw is a test, unless a split column marks some."""
+        read, is_seen = self._read, (earlier == 0) | (earlier == 1)
+        is_test = (read.labels >= 0) & ~is_seen & (True if read.parts is None else read.parts == 2)
+        counts = {
+            "held out in training": (is_test & (earlier == 2)).sum(),
+            "new to it": (is_test & (earlier < 0)).sum(),
+        }
+        left = {
+            "that it trained or validated on": ((read.labels >= 0) & is_seen).sum(),
+            "not marked as test": ((read.labels >= 0) & ~is_seen & ~is_test).sum(),
+            "of classes that it does not know": (read.labels == -2).sum(),
+        }
+        self.test_report = [
+            f"{title}: {', '.join(f'{count:,} {what}' for what, count in groups.items() if count)}"
+            for title, groups in (
+                ("Scored the labels that the model never saw", counts),
+                ("Left out", left),
+            )
+            if any(groups.values())
+        ]
+        return np.where(is_test, 2, np.where(is_seen & (read.labels >= 0), earlier, -1))
+
+
+def _absolute(path: str | Path) -> str:
+    """So that the checkpoint finds it from any folder."""
+    return str(Path(path).expanduser().absolute())
+
+
+def _split(parts: np.ndarray) -> Split:
+    return Split(*(np.flatnonzero(parts == number) for number in range(3)))
+
+
+def _sorted_parts(state: dict[str, Any]) -> list[list[int]]:
+    return [sorted(part.tolist()) for part in state["parts"]]

@@ -1,0 +1,113 @@
+"""The label column, the kinds of node that can have a label, and the split."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graph_reg.core.errors import GraphRegError
+from graph_reg.tables.numbers import MISSING
+from graph_reg.tables.options import Options, as_list
+from graph_reg.tables.table import Fitted, Table, canonical, listing
+
+MAX_CLASSES = 1000
+PART_NAMES = {
+    **dict.fromkeys(["train", "training"], 0),
+    **dict.fromkeys(["val", "valid", "validation", "validate", "dev"], 1),
+    **dict.fromkeys(["test", "testing"], 2),
+    **dict.fromkeys(["", "none", "unlabelled", "unlabeled"], -1),
+}
+# These often mean "no label", but may be a class: North America, or the negative one.
+_DOUBTFUL = {"na", "none", "unknown", "missing", "-", "-1", "-99", "-999", "tbd"}
+_NO_LABEL = {*MISSING, "unlabelled", "unlabeled"} - _DOUBTFUL
+_MOST_NUMBERED_CLASSES = 30
+
+
+def read_classes(table: Table, name: str, options: Options, fitted: Fitted) -> np.ndarray:
+    """Each node's class number; -1 for none, and -2 for a label that a trained model lacks."""
+    codes, found = pd.factorize(table.text(name))
+    spellings, sizes = pd.Series(found), np.bincount(codes)
+    keys = canonical(spellings)
+    blanks = _NO_LABEL if options.unlabelled is None else {""}
+    blanks = blanks | set(canonical(pd.Series(as_list(options.unlabelled), dtype="str")))
+    is_label = ~keys.isin(blanks)
+    if "classes" not in fitted:
+        labels = pd.DataFrame({"name": spellings, "key": keys, "size": sizes})[is_label]
+        _check_labels(table, name, options, labels)
+        # Of a class's spellings, the commonest names it.
+        names = labels.sort_values(["size", "name"], ascending=[False, True]).drop_duplicates("key")
+        values = pd.to_numeric(names.name, errors="coerce")
+        order = (values if values.notna().all() else names.name).sort_values(kind="stable").index
+        fitted["classes"] = names.name[order].tolist()
+    classes = pd.Series(range(len(fitted["classes"])), fitted["classes"])
+    by_key = classes.groupby(canonical(classes.index.to_series()).to_numpy()).first()
+    numbers = spellings.map(classes).fillna(keys.map(by_key).where(is_label))
+    return numbers.fillna(-1 - (is_label & ~keys.isin(_DOUBTFUL))).to_numpy(int)[codes]
+
+
+def _check_labels(table: Table, name: str, options: Options, labels: pd.DataFrame) -> None:
+    place, keys = f"{table.source}, column {name}", labels.key.drop_duplicates()
+    values, count = pd.to_numeric(keys, errors="coerce"), labels["size"].sum()
+    are_signs = set(keys) in ({"-1", "1"}, {"-1", "+1"}) or (values < 0).sum() > 1
+    doubtful = labels[labels.key.isin(_DOUBTFUL - {"-1"} if are_signs else _DOUBTFUL)]
+    if len(doubtful) and options.unlabelled is None:
+        names = doubtful.name.tolist()
+        raise GraphRegError(
+            f"{place}: {doubtful['size'].sum():,} nodes have the label {listing(names)}. If that "
+            f'means no label, set --data.unlabelled="{names}"; if it is a class, set '
+            '--data.unlabelled="[]".'
+        )
+    if len(keys) < 2:
+        found = f"only the class {labels.name.iloc[0]!r}" if len(keys) else "no label"
+        raise GraphRegError(f"{place}: there is {found}; label nodes of at least two classes.")
+    short = labels[labels.name.str.fullmatch("[A-Za-z]{1,2}")]
+    if len(alike := short.name[short.key.duplicated(keep=False)]):
+        raise GraphRegError(
+            f"{place}: the labels {listing(sorted(alike))} differ only in letter case; spell them "
+            "alike if they are one class, or else give them longer names."
+        )
+    are_many_numbers = values.notna().all() and len(keys) > _MOST_NUMBERED_CLASSES
+    are_codes = values.min() in (0, 1) and values.max() < 1.5 * len(keys) and not (values % 1).any()
+    vouched = [table.require(each, "categorical") for each in as_list(options.categorical)]
+    if are_many_numbers and not are_codes and name not in vouched:
+        raise GraphRegError(
+            f"{place}: {len(keys):,} different numbers, from {values.min():g} to {values.max():g}, "
+            "look like a quantity, and only classes can be predicted. Set --data.label to a column "
+            f"of classes or ranges; if they are class numbers, list {name} in --data.categorical."
+        )
+    if len(keys) > min(MAX_CLASSES, 0.9 * count):
+        raise GraphRegError(
+            f"{place}: {count:,} nodes have {len(keys):,} different labels, such as "
+            f"{labels.name.min()!r}; set --data.label to a column of at most {MAX_CLASSES:,} "
+            "shared classes."
+        )
+
+
+def class_values(cells: pd.Series | None, classes: np.ndarray, fitted: Fitted) -> list[Any]:
+    """Each class in the type that its labels have, here or else in training."""
+    values = list(fitted.get("class_values") or fitted["classes"])
+    if cells is not None and cells.dtype != "str":
+        numbers, rows = np.unique(classes[: len(cells)], return_index=True)
+        found = dict(zip(numbers, cells.iloc[rows].tolist(), strict=True))
+        values = [found.get(number, value) for number, value in enumerate(values)]
+    are_plain = all(type(value) in (bool, int, float, str) for value in values)
+    fitted.setdefault("class_values", values if are_plain else fitted["classes"])
+    return values
+
+
+def can_have_label(types: pd.Series, labelled: np.ndarray, fitted: Fitted) -> np.ndarray:
+    """Whether each node has no type, or shares one with a node that was labelled in training."""
+    codes, kinds = pd.factorize(types)
+    listed = [set(re.findall(r"[^\s;:,|'\"\[\]]+", kind)) for kind in kinds]
+    found = {each for code in np.unique(codes[labelled]) for each in listed[code] or {""}}
+    known = set(fitted.setdefault("labelled_types", sorted(found)))
+    can_have = np.array([not own or bool(own & known) or "" in known for own in listed])
+    return can_have[codes] | labelled
+
+
+def read_parts(table: Table, name: str) -> np.ndarray:
+    """0 (train), 1 (validation), 2 (test) or -1 for each node."""
+    parts = table.text(name).str.lower().map(PART_NAMES)
+    table.refuse(parts.isna(), name, "{} is not a split; write train, val or test, or nothing")
+    return parts.to_numpy(int)

@@ -1,0 +1,147 @@
+"""The node tables: which column holds the ids, and several tables as one."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from graph_reg.core.errors import GraphRegError
+from graph_reg.tables.headers import HeaderRule, text_above_numbers
+from graph_reg.tables.numbers import NUMBER
+from graph_reg.tables.options import Options
+from graph_reg.tables.table import Table, canonical, listing, normal
+
+# Plain, Gephi, NetworkX, Neo4j (`personId:ID(Person)`, `_id`) and Gremlin (`~id`).
+_USUAL_ID = r"~?id|(node|vertex)(_?id)?|.*:id(\(.*\))?_?(\{.*\})?"
+_ROW_NUMBER = r"(?i:^(index|unnamed: \d+)$)"
+_ID_SUFFIX = re.compile(rf"(?i:(^|[\W_])(id|uid|uuid|guid|key)$)|{_ROW_NUMBER}|[a-z]I[dD]$")
+
+
+@dataclass(frozen=True)
+class Ids:
+    """Each node's id as text, and as the user gave it. Neo4j's ids count within a space."""
+
+    keys: pd.Series
+    values: pd.Series
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a column's name says that it identifies something."""
+    return bool(re.fullmatch(_USUAL_ID, normal(name)) or _ID_SUFFIX.search(name))
+
+
+def in_space(text: pd.Series, column: str) -> pd.Series:
+    """Ids, behind the id space that their column's name states, as in `:START_ID(Person)`."""
+    space = re.search(r"(?i):\w*id\((.*?)\)", column)
+    return f"{space[1]}:" + text if space else text
+
+
+def header_rule(options: Options, trained_names: Iterable[str]) -> HeaderRule:
+    given = (options.id, options.label, options.split, *trained_names)
+    named = {normal(c) for c in given if c is not None and not NUMBER.fullmatch(str(c))}
+
+    def names_columns(row: list[str]) -> bool:
+        return any(cell in named or re.fullmatch(_USUAL_ID, cell) for cell in map(normal, row))
+
+    def is_not_data(row: list[str], below: pd.DataFrame) -> bool:
+        if named or text_above_numbers(row, below):
+            return True
+        # Names of columns are all different, are not numbers, and do not recur below.
+        recurs = any((below.iloc[:, place] == cell).any() for place, cell in enumerate(row))
+        if recurs or len(set(row)) < len(row) or any(map(NUMBER.fullmatch, row)):
+            return False
+        raise GraphRegError(
+            f"Cannot tell whether the node table's first row ({listing(row, 4)}) is a header; name "
+            "the label's column, or set --data.node_header to true or false."
+        )
+
+    return HeaderRule("nodes", options.node_header, names_columns, is_not_data)
+
+
+def id_column(
+    table: Table, taken: set[str | None], ends: pd.Series | None, share: float
+) -> str | None:
+    """The column of ids: the one that holds `share` or more of the edges' `ends`, if any does.
+
+    Without one, and without edges that would need it, rows are numbered.
+    """
+    free = [name for name in table.names if name not in taken]
+    named = [name for name in free if is_id_name(name) or normal(name) == "name"]
+    usual = [name for name in table.matching(_USUAL_ID) if name in free]
+    if not table.has_header:
+        usual = [name for name in free[:1] if ends is not None or _is_key(table, name)]
+    candidates = usual or [name for name in named if _is_key(table, name)]
+    if ends is not None and table.has_header:
+        rivals = [name for name in named if not (usual and re.search(_ROW_NUMBER, name))]
+        if len(rivals) > 1 or not _fitting(table, rivals, ends.head(100), share):
+            fitting = _fitting(table, rivals, ends, share) or _fitting(table, free, ends, 0.9)
+            candidates = fitting or candidates
+        candidates = candidates or named[: len(named) == 1]
+    if len(candidates) > 1:
+        raise table.ask("has several columns that may hold the ids", "id", candidates)
+    if not candidates and ends is not None:
+        raise table.ask("has no column with a usual name for ids", "id")
+    return candidates[0] if candidates else None
+
+
+def _fitting(table: Table, names: list[str], ends: pd.Series, least: float) -> list[str]:
+    """The unique columns that hold the most ends. Of those with the same cells, only the first."""
+    columns = {name: canonical(table.text(name)) for name in names if _is_key(table, name)}
+    shares = {name: canonical(ends).isin(cells).mean() for name, cells in columns.items()}
+    best = [name for name in shares if shares[name] >= max(least, *shares.values())]
+    return best[:1] + [name for name in best[1:] if not columns[name].equals(columns[best[0]])]
+
+
+def _is_key(table: Table, name: str) -> bool:
+    if not pd.api.types.is_hashable(table.cells[name].iloc[0]):
+        return False
+    text = table.text(name)
+    return not text.str.fullmatch(r"|[+-]?\d*[.,]\d*[1-9]\d*").any() and text.is_unique
+
+
+def stack(tables: list[Table], id_names: list[str | None]) -> Table:
+    """One table with all rows and all columns. The id column keeps its first name."""
+    if len(tables) == 1:
+        return tables[0]
+    spellings: dict[str, str] = {}
+    frames = []
+    for table, id_name in zip(tables, id_names, strict=True):
+        names = {name: spellings.setdefault(normal(name), name) for name in table.names}
+        if id_name is None and any(id_names):
+            raise table.ask("has no column with a usual name for ids", "id")
+        if id_name is not None:
+            # A column that another table has as its id is no id here.
+            names |= {n: f"{n} (of {table.source})" for n in names if names[n] == id_names[0]}
+            names[id_name] = str(id_names[0])
+        # With the blanks that stacking brings, whole numbers and truth values would change type.
+        kinds = table.cells.select_dtypes(["integer", "bool"]).convert_dtypes().dtypes
+        frames.append(table.cells.astype(kinds).rename(columns=names))
+    sources, marks = [table.source for table in tables], {table.decimal for table in tables}
+    return replace(
+        tables[0],
+        source=listing(sources),
+        cells=pd.concat(frames),
+        decimal=marks.pop() if len(marks) == 1 else None,
+        titles=[title for table in tables for title in table.titles],
+        origins=pd.Categorical(sources).repeat([len(table.cells) for table in tables]),
+    )
+
+
+def read_ids(table: Table, name: str | None, keys: pd.Series | None) -> Ids:
+    """The ids in that column, or else row numbers. `keys` tells apart those of several spaces."""
+    if name is None:
+        numbers = pd.Series(np.arange(1, len(table.cells) + 1)).astype("str")
+        return Ids(numbers, numbers)
+    text = table.text(name)
+    keys = text if keys is None else keys
+    table.refuse(text == "", name, "the id is blank; fill it in or remove the row")
+    if normal(text.iloc[-1]) in ("total", "totals", "sum"):
+        problem = "{} looks like a row of sums; remove it, or move it up if it is a node"
+        table.refuse(text == text.iloc[-1], name, problem)
+    if not keys.is_unique:
+        repeated = keys.duplicated()
+        first = table.place((keys == keys[repeated].iloc[0]).argmax())
+        table.refuse(repeated, name, f"the id {{}} is also in {first}; keep one row for a node")
+    return Ids(keys, table.cells[name].reset_index(drop=True))

@@ -1,0 +1,100 @@
+"""What the user has said about the tables."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from graph_reg.core.errors import GraphRegError, check_choice, check_range
+
+Column = str | int
+"""A column's name, or its position: 1 is the first, and -1 the last."""
+SPLIT_SETTINGS = ("split_seed", "val_fraction", "test_fraction", "train_per_class", "val_per_class")
+
+
+@dataclass
+class Options:
+    """How tables are read and split.
+
+    Args:
+        label: The column to predict. Blank cells are unlabelled nodes.
+        id: The column of node ids, if its name is not a usual one.
+        source: The column in which edges start, if its name is not a usual one.
+        target: The column in which edges end, likewise.
+        weight: The column of edge weights, likewise.
+        weighted: Whether to use the weights.
+        directed: Whether a node hears only the edges that end in it. By default, as the input
+            states; a plain edge list states nothing, and is undirected.
+        split: A column of train, val and test. By default the labelled nodes are split at random.
+        val_fraction: The share of each class's labels that chooses the epoch and calibrates.
+        test_fraction: The share that is held out to measure accuracy. It may be 0.
+        train_per_class: Train on at most so many labels of each class, and test on more.
+        val_per_class: With train_per_class, validate on at most so many of each class.
+        split_seed: Alone decides the random split.
+        ignore: Columns that are not features.
+        numeric: Columns to read as numbers, whatever they look like.
+        categorical: Columns to read as categories.
+        text: Columns to read as free text.
+        unlabelled: Labels that mean what a blank does, such as NA. [] makes every label a class.
+        text_model: A sentence-transformers model, by name or folder, that embeds the text columns.
+        node_type: The column of node types, if its name is not a usual one.
+        edge_type: The column of edge types, likewise.
+        structure: Whether to derive features from the edges. By default, if there are no others,
+            or only names.
+        neighbors: How many nearest neighbours to join, if there is no edge list.
+        node_header: Whether the node table has a header. By default it is worked out.
+        edge_header: The same for the edge list.
+        separator: What separates cells. By default it is worked out.
+        decimal: The decimal mark, . or a comma. By default it is worked out.
+        encoding: The encoding of text files.
+    """
+
+    label: Column | None = None
+    id: Column | None = None
+    source: Column | None = None
+    target: Column | None = None
+    weight: Column | None = None
+    weighted: bool = True
+    directed: bool | None = None
+    split: Column | None = None
+    val_fraction: float = 0.2
+    test_fraction: float = 0.2
+    train_per_class: int | None = None
+    val_per_class: int = 30
+    split_seed: int = 0
+    ignore: list[Column] | str | None = None
+    numeric: list[Column] | str | None = None
+    categorical: list[Column] | str | None = None
+    text: list[Column] | str | None = None
+    unlabelled: list[Column] | str | None = None
+    text_model: str | None = None
+    node_type: Column | None = None
+    edge_type: Column | None = None
+    structure: bool | None = None
+    neighbors: int = 10
+    node_header: bool | None = None
+    edge_header: bool | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8-sig"
+
+    def __post_init__(self) -> None:
+        check_range("val_fraction", self.val_fraction, 0, 1, ends="()")
+        check_range("test_fraction", self.test_fraction, 0, 1 - self.val_fraction, ends="[)")
+        if self.train_per_class is not None:
+            check_range("train_per_class", self.train_per_class, 1)
+            if self.split is not None:
+                raise GraphRegError("A split column leaves no room for train_per_class; drop one.")
+        check_range("val_per_class", self.val_per_class, 1)
+        check_range("split_seed", self.split_seed, 0, 2**32 - 1)
+        check_range("neighbors", self.neighbors, 1)
+        check_choice("decimal", self.decimal or ".", (".", ","))
+        if len(self.delimiter or ",") != 1:
+            raise GraphRegError(f"separator is {self.separator!r}; give a character, tab or space.")
+
+    @property
+    def delimiter(self) -> str | None:
+        return {"tab": "\t", r"\t": "\t", "space": " "}.get(self.separator or "", self.separator)
+
+
+def as_list(value: Any) -> list[Any]:
+    """A setting that takes one value or several, as several."""
+    return list(value) if isinstance(value, list | tuple) else [value] * (value is not None)
