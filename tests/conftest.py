@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 import torch
@@ -7,6 +8,8 @@ from graph_reg.data import module
 
 # Tiny graphs gain nothing from threads.
 torch.set_num_threads(1)
+# Text models stay where they were downloaded, though each test has a cache of its own.
+os.environ.setdefault("HF_HOME", str(Path("~/.cache/huggingface").expanduser()))
 
 
 @pytest.fixture(autouse=True)

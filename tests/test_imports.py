@@ -2,12 +2,14 @@
 
 import ast
 import re
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from make_library import write_library
 
 ROOT = Path(__file__).parents[1]
 # A package imports only from those on later lines.
@@ -64,3 +66,10 @@ def test_every_imported_library_is_declared():
     assert {
         name for name in libraries if not declared & set(map(canonical, providers[name]))
     } == set()
+
+
+def test_inspecting_a_table_imports_no_torch():
+    write_library(Path())
+    code = "import sys, graph_reg.cli as cli; cli.main(); assert 'torch' not in sys.modules"
+    data = ["--data.nodes=nodes.csv", "--data.edges=edges.csv", "--data.label=genre"]
+    assert b"Homophily" in subprocess.check_output([sys.executable, "-c", code, "inspect", *data])

@@ -50,3 +50,12 @@ def test_a_stored_run_resumes_as_it_did():
     assert trainer.global_step == 14
     (probabilities,) = trainer.predict(trainer.model, trainer.datamodule)
     assert_close(probabilities, PREDICTED["SMixup-last"], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["nodes", "bare"])
+def test_a_stored_model_reads_its_tables_as_it_did(name):
+    """They hold heavy tails, vowel signs, NA, 1.0, types and a stated direction."""
+    shutil.copytree(MODELS.with_name("tables"), ".", dirs_exist_ok=True)
+    cli(f"predict --ckpt_path {name}.ckpt --data.nodes {name}.csv --data.edges edges.csv")
+    now, then = (pd.read_csv(file) for file in ("predictions.csv", f"{name}-predictions.csv"))
+    pd.testing.assert_frame_equal(now, then, atol=1e-5)

@@ -48,6 +48,7 @@ class TableDataModule(NodeDataModule):
         edges: list[Source] | Source | None = None,
         label: str | int | None = None,
         features: str | Path | None = None,
+        *,
         batch_size: int | None = None,
         **kwargs: Any,
     ) -> None:

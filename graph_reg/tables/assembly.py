@@ -1,6 +1,6 @@
 """Reading a user's input into arrays: labels, blocks of features, and an adjacency matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.tables import edges, features, identity, inputs, labels, nodes, roles
+from graph_reg.tables import edges, features, identity, inputs, kinds, labels, nodes, roles
 from graph_reg.tables.options import Options, as_list
 from graph_reg.tables.table import Fitted, Table, listing, normal
 
@@ -74,13 +74,20 @@ def read_tables(
         if new := sorted(set(table.text(taken["label"])[classes == -2])):
             notes.append(f"has labels that the model cannot predict: {listing(new)}")
     parts = labels.read_parts(table, taken["split"]) if "split" in taken else None
+    adjacency, is_undirected, counts = None, True, np.empty((size, 0))
+    report = [f"No edge list: each node joins its {options.neighbors} nearest by features"]
+    if lists:
+        adjacency, is_undirected, counts, report = edges.read_edges(
+            lists, options, ids.keys, table.source, fitted
+        )
     eligible = np.ones(size, bool)
-    if "type" in taken:
-        eligible = labels.can_have_label(table.text(taken["type"]), classes >= 0, fitted)
+    if name := taken.get("type"):
+        types, eligible = kinds.merge_alike(
+            table.text(name), classes >= 0, adjacency, counts, fitted
+        )
+        table = replace(table, cells=table.cells.assign(**{name: types.array}))
         if not eligible.all():
-            notes.append(f"predicts nothing for {(~eligible).sum():,} nodes of unlabelled kinds")
-            if taken["type"] == inputs.KIND:
-                notes[-1] += "; to change that, give their table a blank label column"
+            notes.append(f"predicts nothing for {(~eligible).sum():,} nodes of unlabelled types")
     if trained is None:
         special = {name: roles.CATEGORY if role == "type" else role for role, name in taken.items()}
         readable = classes if parts is None else np.where(parts == 2, -1, classes)
@@ -89,15 +96,8 @@ def read_tables(
         fitted["type"] = taken.get("type")
 
     blocks = _feature_blocks(table, ids, feature_file, options, fitted, notes)
-    report, adjacency, is_undirected = table.report(fitted["roles"], notes), None, True
-    if lists:
-        adjacency, is_undirected, counts, edge_report = edges.read_edges(
-            lists, options, ids.keys, table.source, fitted
-        )
-        blocks |= {"edges by type": counts} if counts.size else {}
-        report += edge_report
-    else:
-        report.append(f"No edge list: each node joins its {options.neighbors} nearest by features")
+    blocks |= {"edges by type": counts} if counts.size else {}
+    report = table.report(fitted["roles"], notes) + report
     values = labels.class_values(table.cells.get(taken.get("label")), classes, fitted)
     hashes = identity.id_hashes(ids.keys)
     return Tables(

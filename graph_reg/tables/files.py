@@ -153,7 +153,7 @@ def _regular_grid(
         ).to_pandas()
         has_runs = separator == " " and body.eq("").any(axis=None)  # Several spaces are one.
         if len(head) == MAX_TITLE_ROWS + 1 == count - len(body) and not has_runs:
-            parts = [pd.DataFrame(head, dtype="str"), body.set_axis(range(width), axis=1)]
+            parts = [_padded(head), body.set_axis(range(width), axis=1)]
             return pd.concat(parts, ignore_index=True)
     return None
 
@@ -175,7 +175,11 @@ def _ragged_grid(path: Path, separator: str, encoding: str) -> pd.DataFrame:
                 "double those within a cell."
             )
     check_limit(path, len(rows) * max(map(len, rows)), MAX_CELLS, "cells")
-    return pd.DataFrame(rows, dtype="str")
+    return _padded(rows)
+
+
+def _padded(rows: list[list[str]]) -> pd.DataFrame:
+    return pd.DataFrame(dict(enumerate(itertools.zip_longest(*rows, fillvalue=""))), dtype="str")
 
 
 def _is_well_quoted(lines: list[str], separator: str) -> bool:

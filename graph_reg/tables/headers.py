@@ -81,12 +81,14 @@ def _from_frame(source: str, frame: pd.DataFrame, decimal: str | None) -> Table:
 def _below_header(
     source: str, grid: pd.DataFrame, rule: HeaderRule, separator: str
 ) -> tuple[pd.DataFrame, bool, list[str]]:
-    grid = pd.DataFrame({name: cells.fillna("").str.strip() for name, cells in grid.items()})
+    grid = pd.DataFrame({name: cells.str.strip() for name, cells in grid.items()})
     filled = grid.ne("")
     if not (has_cells := filled.any(axis=1)).all():
         grid, filled = grid[has_cells], filled[has_cells]
     if grid.empty:
         raise GraphRegError(f"{source} is empty; export it again.")
+    if grid.iloc[-1, 0] == grid.iloc[0, 0][:3] == "```" and len(grid) > 2:  # Pasted from Markdown.
+        grid, filled = grid.iloc[1:-1], filled.iloc[1:-1]
     head = grid.head(_INSPECTED_ROWS)
     rows: list[list[str]] = head.head(files.MAX_TITLE_ROWS + 1).to_numpy().tolist()
     start, header = _locate(rows, head, rule, separator)

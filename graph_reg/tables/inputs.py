@@ -1,6 +1,7 @@
 """All of a user's files or objects as one node table and some edge lists."""
 
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -148,8 +149,9 @@ def with_nodes_of_edges(
     if new.empty or (found >= 0).sum() < len(ids.keys) / 2:
         return table, ids
     notes.append(f"added {len(new):,} unlabelled nodes that only the edges name")
-    given = [each.table.cells[each.roles[end]] for each in lists for end in ("source", "target")]
-    values = pd.concat(given, ignore_index=True)[new.index] if ids.values.dtype != "str" else new
+    values = new
+    with suppress(ValueError, TypeError):  # In the type of the other ids, if they can have it.
+        values = new.astype(ids.values.dtype)
     added = pd.DataFrame(index=np.zeros(len(new), int))
     grown = replace(table, cells=pd.concat([table.cells.convert_dtypes(), added]), origins=None)
     keys = pd.concat([ids.keys, new], ignore_index=True)

@@ -1,6 +1,5 @@
-"""The label column, the kinds of node that can have a label, and the split."""
+"""The label column and the split column."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -94,16 +93,6 @@ def class_values(cells: pd.Series | None, classes: np.ndarray, fitted: Fitted) -
     are_plain = all(type(value) in (bool, int, float, str) for value in values)
     fitted.setdefault("class_values", values if are_plain else fitted["classes"])
     return values
-
-
-def can_have_label(types: pd.Series, labelled: np.ndarray, fitted: Fitted) -> np.ndarray:
-    """Whether each node has no type, or shares one with a node that was labelled in training."""
-    codes, kinds = pd.factorize(types)
-    listed = [set(re.findall(r"[^\s;:,|'\"\[\]]+", kind)) for kind in kinds]
-    found = {each for code in np.unique(codes[labelled]) for each in listed[code] or {""}}
-    known = set(fitted.setdefault("labelled_types", sorted(found)))
-    can_have = np.array([not own or bool(own & known) or "" in known for own in listed])
-    return can_have[codes] | labelled
 
 
 def read_parts(table: Table, name: str) -> np.ndarray:

@@ -34,10 +34,11 @@ def gives_label_away(values: pd.Series, classes: np.ndarray, is_open: np.ndarray
 
 def _is_copy(codes: np.ndarray, classes: np.ndarray) -> bool:
     """Whether, but for a slip, each value is one class's, or one of two values marks one class."""
-    count = len(np.unique(classes))
-    if not 1 < len(np.unique(codes[codes > 0])) <= count:
+    count = len(pd.unique(classes))
+    if not 1 < len(pd.unique(codes[codes > 0])) <= count:
         return False
-    table = pd.crosstab(codes[codes > 0], classes[codes > 0]).to_numpy()
+    table = pd.Series(classes)[codes > 0].groupby(codes[codes > 0]).value_counts()
+    table = table.unstack(fill_value=0).to_numpy()
     follows_class = table.max(axis=0).sum() >= 0.99 * table.sum()
     owned = np.bincount(table.argmax(axis=0), minlength=len(table))
     is_one_hot = len(table) == 2 and 1 in owned

@@ -89,7 +89,9 @@ def id_column(
 def _fitting(table: Table, names: list[str], ends: pd.Series, least: float) -> list[str]:
     """The unique columns that hold the most ends. Of those with the same cells, only the first."""
     columns = {name: canonical(table.text(name)) for name in names if _is_key(table, name)}
-    shares = {name: canonical(ends).isin(cells).mean() for name, cells in columns.items()}
+    ends = canonical(ends)
+    # pandas is slow to look among many values, so the sample of ends narrows them down first.
+    shares = {name: ends.isin(cells[cells.isin(ends)]).mean() for name, cells in columns.items()}
     best = [name for name in shares if shares[name] >= max(least, *shares.values())]
     return best[:1] + [name for name in best[1:] if not columns[name].equals(columns[best[0]])]
 

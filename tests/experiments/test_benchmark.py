@@ -64,7 +64,8 @@ def test_a_result_is_reused_only_if_nothing_changed(executed):
     assert new_runs(datasets={"toy": planted(seed=1)}) == 2
 
 
-def test_the_keys_of_stored_results_and_studies_still_match():
+def test_only_the_release_sets_the_keys_of_stored_results_and_studies_apart(monkeypatch):
+    monkeypatch.setattr("graph_reg.experiments.run.RESULTS_RELEASE", "0.1.0")
     released = {
         "Supervised": "37c6fc96fe6578bd6463285e",
         "NASA": "953ad05c86233b25edbe9623",
