@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from graph_reg.data import GraphDataModule as GraphDataModule
     from graph_reg.data import Split as Split
     from graph_reg.data import TableDataModule as TableDataModule
+    from graph_reg.estimator import GraphClassifier as GraphClassifier
     from graph_reg.graph import Batch as Batch
     from graph_reg.harness.training import train as train
     from graph_reg.losses import nasa_loss as nasa_loss
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Batch": "graph",
     "GeneralizationGap": "callbacks",
+    "GraphClassifier": "estimator",
     "GraphDataModule": "data",
     "GraphRegError": "core.errors",
     "NeighborReplace": "augment",

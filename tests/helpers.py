@@ -17,7 +17,7 @@ BARE = {"logger": False, "enable_checkpointing": False}
 _NAMES = [
     name
     for name in methods.__all__
-    if name not in ("Method", "NodeClassifier", "PseudoLabelMethod")
+    if name not in ("Auto", "Method", "NodeClassifier", "PseudoLabelMethod")
 ]
 METHODS = {name: partial(getattr(methods, name)) for name in _NAMES} | {
     "GAugM": partial(methods.GAugM, edge_epochs=20),

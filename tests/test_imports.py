@@ -15,10 +15,12 @@ ROOT = Path(__file__).parents[1]
 # A package imports only from those on later lines.
 LAYERS = [
     "cli",
+    "estimator",
     "experiments",
     "config methods",
     "harness",
     "callbacks",
+    "ensemble",
     "data figures prediction",
     "augment backbones losses metrics",
     "graph storage tables",

@@ -6,6 +6,7 @@ from graph_reg.backbones.build import build_backbone
 from graph_reg.backbones.gcn import GCN
 from graph_reg.backbones.mixhop import MixHop
 from graph_reg.backbones.pyg import PyGBackbone
+from graph_reg.backbones.residual import Residual
 from graph_reg.backbones.two_branch import TwoBranchSAGE
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Backbone",
     "MixHop",
     "PyGBackbone",
+    "Residual",
     "TwoBranchSAGE",
     "Wrapper",
     "build_backbone",

@@ -15,6 +15,7 @@ from graph_reg.backbones.base import Backbone, dropout_or
 from graph_reg.backbones.gcn import GCN
 from graph_reg.backbones.mixhop import MixHop
 from graph_reg.backbones.pyg import PyGBackbone
+from graph_reg.backbones.residual import Residual
 from graph_reg.backbones.sage import GraphSAGE
 from graph_reg.backbones.two_branch import TwoBranchSAGE
 from graph_reg.core.errors import GraphRegError, check_range
@@ -22,7 +23,7 @@ from graph_reg.core.import_paths import find_class, import_path
 
 
 def _model_class(source: str | type) -> type[nn.Module]:
-    ours = (APPNP, GCN, GraphSAGE, MixHop, TwoBranchSAGE)
+    ours = (APPNP, GCN, GraphSAGE, MixHop, Residual, TwoBranchSAGE)
     known = vars(torch_geometric.nn.models) | {model.__name__: model for model in ours}
     return find_class(source, nn.Module, known)
 

@@ -1,5 +1,7 @@
 """Choosing the epoch, on validation scores alone."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -16,13 +18,14 @@ class BestEpoch(Callback):
     """Keeps the weights of the best epoch, and gives them back to the module when `fit` ends.
 
     The module's `monitor` decides; ties go to the lower validation loss, then the earlier epoch.
-    If `StochasticWeightAveraging` has run to its end, its average is kept instead.
+    If `StochasticWeightAveraging` has run to its end, its average is kept instead. Without
+    validation, `epoch` stays None and the last weights are kept.
     """
 
     def __init__(self) -> None:
         self.epoch: int | None = None
         self.scores: dict[str, float] = {}
-        self.weights: dict[str, Tensor] = {}
+        self.weights: dict[str, Tensor] | None = None
         self.calibration = TemperatureScaling()
 
     def on_validation_batch_end(
@@ -34,7 +37,7 @@ class BestEpoch(Callback):
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
-        if trainer.state.fn != "fit" or trainer.sanity_checking:
+        if trainer.state.fn != "fit" or trainer.sanity_checking or outputs is None:
             return
         method, scores = method_of(trainer), _floats(outputs)
         if self.epoch is None or _rank(scores, method.monitor) > _rank(self.scores, method.monitor):
@@ -47,20 +50,28 @@ class BestEpoch(Callback):
             if has_ended and self.epoch is not None:
                 self.epoch, self.weights = trainer.current_epoch - 1, _weights(module)
                 self.scores, self.calibration = _validate(trainer)
+        if self.epoch is None:
+            self.weights = _weights(module)
+        else:
+            self.scores = self.scores_now(trainer) | self.scores
 
     def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if self.epoch is not None:
+        if self.weights is not None:
             module.load_state_dict(self.weights)
             method_of(trainer).calibration = self.calibration
 
     def scores_now(self, trainer: Trainer) -> dict[str, float]:
         """What the best weights score on the Trainer's present data."""
-        module = trainer.lightning_module
+        with self.in_place(trainer.lightning_module):
+            return _validate(trainer)[0]
+
+    @contextmanager
+    def in_place(self, module: LightningModule) -> Iterator[None]:
+        """Give the module the best weights for a while."""
         present = _weights(module)
-        module.load_state_dict(self.weights)
-        scores = _validate(trainer)[0]
+        module.load_state_dict(self.weights or present)
+        yield
         module.load_state_dict(present)
-        return scores
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -80,6 +91,8 @@ class BestEpoch(Callback):
                 state[name] for name in ("epoch", "scores", "weights")
             )
             self.calibration = TemperatureScaling.from_values(state["calibration"])
+            if self.epoch is None:
+                self.weights = checkpoint["state_dict"]
 
 
 def _rank(scores: dict[str, float], monitor: str) -> tuple[float, float]:
@@ -98,5 +111,5 @@ def _validate(trainer: Trainer) -> tuple[dict[str, float], TemperatureScaling]:
     method = method_of(trainer)
     batch = data_of(trainer).evaluation_batch("val").to(method.device)
     with torch.no_grad(), evaluating(method):
-        scores, calibration = method.validation_scores(batch)
+        scores, calibration = method.validation_scores(batch, each_class=True)
     return _floats(scores), calibration

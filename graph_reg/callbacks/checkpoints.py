@@ -62,19 +62,12 @@ class RunCheckpoints(ModelCheckpoint):
 
     def _write_best(self, trainer: Trainer) -> None:
         best = callback_of(trainer, BestEpoch)
-        if best.epoch is None or best.weights is self._written_best or trainer.fast_dev_run:  # type: ignore[attr-defined]
+        if best.weights is self._written_best or trainer.fast_dev_run:  # type: ignore[attr-defined]
             return
-        checkpoint: dict[str, Any] = {
-            "epoch": best.epoch,
-            "global_step": trainer.global_step,
-            "pytorch-lightning_version": lightning.__version__,
-            "state_dict": best.weights,
-        }
-        trainer.lightning_module.on_save_checkpoint(checkpoint)
-        header(checkpoint)["calibration"] = best.calibration.values
         self.best_model_path = self._path(trainer, "best")
-        self.best_model_score = torch.tensor(best.scores[method_of(trainer).monitor])
-        trainer.strategy.save_checkpoint(checkpoint, self.best_model_path)
+        if best.epoch is not None:
+            self.best_model_score = torch.tensor(best.scores[method_of(trainer).monitor])
+        trainer.strategy.save_checkpoint(best_checkpoint(trainer), self.best_model_path)
         self._written_best = best.weights
 
     def _path(self, trainer: Trainer, name: str) -> str:
@@ -86,3 +79,17 @@ class RunCheckpoints(ModelCheckpoint):
             for other in callbacks_of(trainer, ModelCheckpoint)
         )
         return str(folder / (f"{name}-run.ckpt" if is_taken else f"{name}.ckpt"))
+
+
+def best_checkpoint(trainer: Trainer) -> dict[str, Any]:
+    """What `best.ckpt` holds: all that predicting needs, and nothing that only resuming does."""
+    best = callback_of(trainer, BestEpoch)
+    checkpoint: dict[str, Any] = {
+        "epoch": trainer.current_epoch - 1 if best.epoch is None else best.epoch,
+        "global_step": trainer.global_step,
+        "pytorch-lightning_version": lightning.__version__,
+        "state_dict": best.weights,
+    }
+    trainer.lightning_module.on_save_checkpoint(checkpoint)
+    header(checkpoint)["calibration"] = best.calibration.values
+    return checkpoint

@@ -23,6 +23,8 @@ class GeneralizationGap(Callback):
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
+        if outputs is None:
+            return
         method_of(trainer).record(
             {
                 "gap/loss": outputs["val/loss"] - outputs["train/loss"],

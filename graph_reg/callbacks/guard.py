@@ -44,6 +44,8 @@ class RunGuard(Callback):
         if self._fitted and self._fitted[0] is not module and not resumes:
             raise GraphRegError(_USED)
         method_of(trainer).try_out(next(iter(data.train_dataloader())).to(module.device))
+        if len(data.val_labels) == 0:  # Lightning doubts that this is meant.
+            warnings.filterwarnings("ignore", "Total length of `list` across ranks is zero")
         if trainer.log_every_n_steps == _STOCK_LOG_INTERVAL:  # type: ignore[attr-defined]
             # It says that epochs will not be logged, which History does at any interval.
             warnings.filterwarnings("ignore", "The number of training batches .* logging interval")

@@ -1,12 +1,14 @@
 """Writing predictions to a table."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
+from graph_reg.callbacks.folder import keeps_files, run_folder
 from graph_reg.callbacks.lookup import data_of, method_of
 from graph_reg.core.errors import GraphRegError
 from graph_reg.data import NodeDataModule
@@ -15,8 +17,13 @@ from graph_reg.storage.atomic import local_path, write_atomically
 from graph_reg.storage.spreadsheet import to_csv
 
 
-def prediction_table(data: NodeDataModule, probabilities: Tensor | list[Tensor]) -> pd.DataFrame:
-    """A row for each node that can have the label, given what `trainer.predict` returned."""
+def prediction_table(
+    data: NodeDataModule, probabilities: Any, every_node: bool = False
+) -> pd.DataFrame:
+    """A row for each node that can have the label, given what `trainer.predict` returned.
+
+    With `every_node`, the other nodes have rows too, which are blank but for the id.
+    """
     probabilities = probabilities[0] if isinstance(probabilities, list) else probabilities
     values = data.class_columns(probabilities).cpu().numpy()
     table = pd.DataFrame(
@@ -30,7 +37,10 @@ def prediction_table(data: NodeDataModule, probabilities: Tensor | list[Tensor])
             "split": np.array(["train", "val", "test", "none"])[data.split_parts()],
         }
     )
-    return table[data.needs_prediction]
+    wanted = table[data.needs_prediction]
+    if every_node and len(wanted) < len(table):
+        return wanted.astype({"prediction": object}).reindex(table.index).assign(id=table.id)
+    return wanted
 
 
 class PredictionWriter(Callback):
@@ -68,3 +78,13 @@ class PredictionWriter(Callback):
         is_csv = self.path.suffix.lower() == ".csv"
         if trainer.is_global_zero:
             write_atomically(self.path, to_csv(table) if is_csv else table.to_parquet(index=False))
+
+
+class RunPredictions(Callback):
+    """Writes `predictions.csv` in the run's folder when `fit` ends."""
+
+    def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if keeps_files(trainer):
+            data = data_of(trainer)
+            table = prediction_table(data, module.predict_step(data.evaluation_batch(), 0))
+            write_atomically(run_folder(trainer) / "predictions.csv", to_csv(table))

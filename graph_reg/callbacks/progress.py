@@ -7,7 +7,7 @@ from lightning.pytorch.callbacks import ProgressBar
 from tqdm.auto import tqdm
 
 from graph_reg.callbacks.best_epoch import BestEpoch
-from graph_reg.callbacks.lookup import callback_of
+from graph_reg.callbacks.lookup import callback_of, method_of
 
 
 class EpochProgress(ProgressBar):
@@ -24,6 +24,10 @@ class EpochProgress(ProgressBar):
     def disable(self) -> None:
         self._enabled = False
 
+    @property
+    def is_enabled(self) -> bool:
+        return self._enabled
+
     def print(self, *args: Any, **kwargs: Any) -> None:
         tqdm.write(kwargs.get("sep", " ").join(map(str, args)))
 
@@ -34,7 +38,7 @@ class EpochProgress(ProgressBar):
             initial=trainer.current_epoch,
             unit="epoch",
             mininterval=0.25,
-            disable=not self._enabled,
+            disable=not self._enabled or method_of(trainer).cross_validates,
         )
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:

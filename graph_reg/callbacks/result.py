@@ -59,32 +59,36 @@ class RunResult(Callback):
         if resumed := callback_of(trainer, Resumption).record:
             self.result["resumed"] = resumed
         kept = trainer.current_epoch - 1 if best.epoch is None else best.epoch
-        self._add(
+        self.add(
             trainer,
             {
+                "num_classes": self._data.num_classes,
                 "epochs": trainer.current_epoch,
                 "fit_seconds": self._earlier_seconds,
                 "best_epoch": best.epoch,
                 "in_warmup": kept < method.regularized_from,
                 **best.scores,
                 **best.calibration.values,
+                **method.findings(),
             },
         )
 
     def on_test_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if self._data is not None and self._is_tested(trainer, self._data):
+        if self.is_tested(trainer):
             scores = trainer.callback_metrics.items()
-            self._add(trainer, {name: float(v) for name, v in scores if name.startswith("test/")})
+            self.add(trainer, {name: float(v) for name, v in scores if name.startswith("test/")})
 
-    @staticmethod
-    def _is_tested(trainer: Trainer, data: NodeDataModule) -> bool:
+    def is_tested(self, trainer: Trainer) -> bool:
         """Whether a test is of the result's own weights, on its own data."""
+        if (data := self._data) is None:
+            return False
         own, best = trainer.lightning_module.state_dict(), callback_of(trainer, BestEpoch).weights
         return all(
-            name in own and own[name].cpu().equal(weight.cpu()) for name, weight in best.items()
+            name in own and own[name].cpu().equal(weight.cpu())
+            for name, weight in (best or {}).items()
         ) and data.equals(data_of(trainer))
 
-    def _add(self, trainer: Trainer, values: dict[str, Any]) -> None:
+    def add(self, trainer: Trainer, values: dict[str, Any]) -> None:
         # Seven digits are all that float32 scores hold; 0.815 should not read 0.8149999976.
         values = {
             name.replace("/", "_"): round(value, 7) if isinstance(value, float) else value

@@ -6,13 +6,14 @@ from typing import Any
 
 import yaml
 
+from graph_reg.cli.options import parse_value
 from graph_reg.config.parser import accepted_settings
 from graph_reg.config.settings import SECTIONS, flatten, is_file_name, read_mapping
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import find_class, public_path
-from graph_reg.data import NodeDataModule
+from graph_reg.data import NodeDataModule, TableDataModule
 from graph_reg.experiments.run import data_class, model_class
-from graph_reg.methods import Method
+from graph_reg.methods import Auto, Method
 from graph_reg.storage.checkpoint import SafeCheckpointIO, header
 
 _CONFIG_FLAGS = ("--config", "-c")
@@ -24,7 +25,7 @@ def expanded(args: list[str]) -> list[str]:
     Files are read here, by the reader that all commands share, and passed on as text.
     """
     command, rest, named = args[0], [], {argument[2:].partition("=")[0]: None for argument in args}
-    given = iter(args[1:])
+    given, model = iter(args[1:]), None
     for argument in given:
         flag, equals, value = argument.partition("=")
         if flag not in _CONFIG_FLAGS and flag.removeprefix("--") not in SECTIONS:
@@ -37,16 +38,29 @@ def expanded(args: list[str]) -> list[str]:
             config = read_mapping(value)
             config = config if flag in _CONFIG_FLAGS else {flag[2:]: config}
             named |= dict.fromkeys(flatten({"data": config.get("data")}))
+            model = flatten({"model": config.get("model")}).get("model", model)
             rest.append(_as_argument(config))
         else:
+            if flag == "--model":
+                model = flatten({"model": parse_value(value)}).get("model", model)
             rest.append(f"{flag}={value}")
     # As the parser's defaults, these would pass their settings on to any class that replaced them.
     usual = {key: None for key in named if key not in SECTIONS}
-    classes = [
-        f"--model={public_path(model_class(usual))}",
-        f"--data={public_path(data_class(usual))}",
-    ]
-    return [command, *classes, *_with_checkpoint_settings(command, rest)]
+    method, data = model_class(usual), data_class(usual)
+    is_new = command == "fit" and "ckpt_path" not in named
+    if is_new and data is TableDataModule and model is None:
+        method = Auto
+    defaults = [f"--model={public_path(method)}", f"--data={public_path(data)}"]
+    if (
+        is_new
+        and data is TableDataModule
+        and model_class({"model": model or method}).cross_validates
+    ):
+        defaults += [
+            "--data.val_fraction=0",
+            "--data.test_fraction=0",
+        ]  # It needs no held-out label.
+    return [command, *defaults, *_with_checkpoint_settings(command, rest)]
 
 
 def _as_argument(config: dict[str, Any]) -> str:

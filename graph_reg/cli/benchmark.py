@@ -21,7 +21,7 @@ def run(args: list[str]) -> None:
     add("--runs", type=int, help="runs of each method on each data set (default: 10)")
     add("--grid", nargs="+", action="extend", default=[], help="such as model.alpha=0.5,1")
     add("--baseline", help="the row that the others are compared with (default: the first)")
-    add("--metric", help="acc (the default), balanced_acc or macro_f1")
+    add("--metric", help="acc (the default), balanced_acc, macro_f1, roc_auc, recall/<class>, ...")
     add("--name", help="the name of the report's files")
     add("--output", default=DEFAULT_OUTPUT, help="results and reports go here (%(default)s)")
     add("--workers", type=int, help="processes (default: one for each GPU, or else for each core)")

@@ -7,23 +7,31 @@ from lightning import Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 
 from graph_reg.callbacks import RunResult, run_folder
+from graph_reg.callbacks.folder import keeps_files
 from graph_reg.callbacks.lookup import callback_of, data_of, method_of
+from graph_reg.callbacks.verdict import describe
 
 
 def of_fit(trainer: Trainer) -> str:
     result = callback_of(trainer, RunResult).result
     method, epochs, seconds = result["method"], result["epochs"], result["fit_seconds"]
-    lines = [f"{method} on {data_of(trainer).title}: {epochs} epochs in {seconds:.1f} s"]
+    is_blend = "members" in result
+    work = f"{len(result['members'])} members" if is_blend else f"{epochs} epochs"
+    lines = [f"{method} on {data_of(trainer).title}: {work} in {seconds:.1f} s"]
     if result["best_epoch"] is not None:
         note = f", in the warm-up: {method} did not improve on it" if result["in_warmup"] else ""
         lines.append(f"  best epoch   {result['best_epoch']}{note}")
     for stage, label in ("val", "validation"), ("test", "test"):
-        if f"{stage}_acc" in result:
+        if f"{stage}_ece_after" in result:
             accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
             errors = _errors(result[f"{stage}_ece_before"], result[f"{stage}_ece_after"])
             lines.append(f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}, {errors}")
     lines.append(f"  run folder   {run_folder(trainer)}")
-    if isinstance(trainer.logger, TensorBoardLogger):
+    if is_blend and keeps_files(trainer):
+        lines.append(f"  predictions  {run_folder(trainer) / 'predictions.csv'}")
+    if is_blend or "never_predicted" in result:
+        lines += ["", describe(result)]
+    if isinstance(trainer.logger, TensorBoardLogger) and not is_blend:
         lines.append(f"Watch it: tensorboard --logdir {shlex.quote(trainer.logger.save_dir)}")
     return "\n".join(lines)
 

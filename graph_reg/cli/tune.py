@@ -1,11 +1,10 @@
 """graph-reg tune."""
 
 import shlex
-from typing import get_args
 
 from graph_reg.cli.options import CommandParser
 from graph_reg.config.settings import read_mapping
-from graph_reg.experiments.tuning import Metric, tune
+from graph_reg.experiments.tuning import tune
 
 
 def run(args: list[str]) -> None:
@@ -15,7 +14,7 @@ def run(args: list[str]) -> None:
     add("--space", help="a YAML file of choices and ranges (default: the paper's)")
     add("--trials", type=int, default=30, help="the study's total (%(default)s)")
     add("--seeds", type=int, default=3, help="runs that a trial averages (%(default)s)")
-    add("--metric", choices=get_args(Metric), default="val_acc", help="(%(default)s)")
+    add("--metric", default="val_acc", help="val_acc (the default), val_loss, val_roc_auc, ...")
     add("--output", help="the config to write (default: in runs/tune)")
     add("--storage", help="a database URL (default: a SQLite file in runs/tune)")
     add("--study", help="the study's name (default: derived from the settings)")

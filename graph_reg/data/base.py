@@ -3,11 +3,11 @@
 import copy
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
 import torch
 from lightning import LightningDataModule
 from torch import Tensor
@@ -42,6 +42,8 @@ class NodeDataModule(LightningDataModule):
     val_labels: Labels
     test_labels: Labels
     num_features: int
+    num_own_features: int
+    """The first so many describe the node itself. The rest are derived from the edges."""
     num_classes: int
     class_names: list[str]
     class_ids: Sequence[int]
@@ -62,6 +64,8 @@ class NodeDataModule(LightningDataModule):
         self.reading_report: list[str] = []
         self.test_report: list[str] = []
         self.has_given_split = False
+        self.is_named = False
+        """Whether it is one of the benchmark graphs, and not the user's own."""
         self.follows_checkpoint = False
         """Whether the settings began as a checkpoint's, so that any difference is the user's."""
 
@@ -122,15 +126,38 @@ class NodeDataModule(LightningDataModule):
         self, features: Features, graph: Graph, labels: Tensor, class_names: list[str]
     ) -> None:
         self.num_features, self.num_classes = features.shape[1], len(class_names)
+        self.num_own_features = self.num_features
         self.class_names, self.class_ids = class_names, range(len(class_names))
         self.labels, self.features, self.graph = labels, features, graph
         self.node_ids, self.needs_prediction = range(len(labels)), np.ones(len(labels), bool)
 
     def _use_split(self, split: Split) -> None:
+        self._remembered: Labels | None = None
         parts = (torch.as_tensor(getattr(split, part), dtype=torch.long) for part in PARTS)
         self.train_labels, self.val_labels, self.test_labels = (
             Labels(nodes, self.labels[nodes]) for nodes in parts
         )
+
+    def weigh_classes(self, weights: Tensor | None) -> None:
+        """Set each class's weight in the training and the validation loss."""
+        self.train_labels = replace(self.train_labels, class_weights=weights)
+        self.val_labels = replace(self.val_labels, class_weights=weights)
+
+    @property
+    def seen_labels(self) -> Labels:
+        """The training and validation labels: all that a model may read.
+
+        On a later export they are those of training, even if its label column is gone.
+        """
+        if self._remembered is not None:
+            return self._remembered
+        seen = self.train_labels.extended(self.val_labels.nodes, self.val_labels.classes)
+        return seen.select(seen.classes >= 0)
+
+    @property
+    def num_unlabelled(self) -> int:
+        """How many nodes that need a prediction have no label that a model may read."""
+        return int(self.needs_prediction.sum()) - len(self.seen_labels)
 
     def class_columns(self, outputs: Tensor) -> Tensor:
         """A predictor's outputs with a column for each class, less those of ids that none has."""
@@ -145,12 +172,8 @@ class NodeDataModule(LightningDataModule):
 
     def overview(self) -> list[str]:
         """How the input was read, and the counts."""
-        edges, weights = self.graph.neighbors, self.graph.adjacency.values[self.graph.is_edge]
-        adjacency = scipy.sparse.csr_array(
-            tuple(t.numpy() for t in (weights, edges.columns, edges.offsets)), edges.shape
-        )
         counts = f"{self.num_features:,}", self.num_classes, self.labels.numpy(), self.split_parts()
-        return [*self.reading_report, *overview(adjacency, *counts)]
+        return [*self.reading_report, *overview(self.graph.edge_matrix.to_scipy(), *counts)]
 
     def equals(self, other: "NodeDataModule") -> bool:
         return other is self or (other.is_loaded and other.digest() == self.digest())
@@ -182,7 +205,9 @@ class NodeDataModule(LightningDataModule):
             whole, self.batch_size, self.trainer.world_size if self.trainer else 1
         )
 
-    def val_dataloader(self) -> WholeGraph:
+    def val_dataloader(self) -> WholeGraph | list[WholeGraph]:
+        if self.trainer and self.trainer.state.fn == "fit" and len(self.val_labels) == 0:
+            return []
         return self._whole(self.evaluation_batch("val"))
 
     def test_dataloader(self) -> WholeGraph:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from graph_reg.graph import Batch, Graph, Labels
+from graph_reg.graph import Batch, Graph
 
 MIN_BATCH_SIZE = 16
 
@@ -66,7 +67,7 @@ class SampledSubgraphs:
             graph, _distinct_draws(graph.num_nodes, self._centres(room)), room, self.HOPS
         )
         nodes = torch.cat([labelled, others]).unique()
-        local = Labels(torch.searchsorted(nodes, train.nodes[picks]), train.classes[picks])
+        local = replace(train.select(picks), nodes=torch.searchsorted(nodes, train.nodes[picks]))
         subgraph = graph.subgraph(nodes, self._places)
         return Batch(self.whole.features.select_rows(nodes), subgraph, local, nodes=nodes)
 

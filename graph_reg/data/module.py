@@ -20,7 +20,7 @@ from graph_reg.data.splits import (
     masked_split,
     random_split,
 )
-from graph_reg.graph import Features, Graph
+from graph_reg.graph import Features, Graph, Labels
 from graph_reg.graph.ordering import positions_in
 from graph_reg.graph.scaling import Scaler, Scaling
 
@@ -98,12 +98,11 @@ class GraphDataModule(NodeDataModule):
         self.name = canonical_name(name or "digits") if dataset is None else None
         self.dataset = dataset
         self.split = check_choice("split", split, get_args(SplitKind))
-        for setting, count in (
-            ("train_per_class", train_per_class),
-            ("val_per_class", val_per_class),
-        ):
-            if count is not None:
-                check_range(setting, count, 1)
+        self.is_named = dataset is None
+        if train_per_class is not None:
+            check_range("train_per_class", train_per_class, 1)
+        if val_per_class is not None:
+            check_range("val_per_class", val_per_class, 0)
         if imbalance_ratio is not None:
             check_range("imbalance_ratio", imbalance_ratio, 1)
             if split != "imbalanced":
@@ -121,7 +120,7 @@ class GraphDataModule(NodeDataModule):
         return self.name or type(self.dataset).__name__
 
     def setup(self, stage: str | None = None) -> None:
-        """Load and split the graph. Only training needs training and validation labels."""
+        """Load and split the graph. Only training needs training labels."""
         if not self.is_loaded:
             self._load()
         elif stage == "fit":  # A trained model may have had it presented in its own way.
@@ -164,12 +163,11 @@ class GraphDataModule(NodeDataModule):
             )
         if self.num_classes < 2:
             raise GraphRegError("y holds fewer than two classes; label nodes of at least two.")
-        for part, labels in ("train", self.train_labels), ("val", self.val_labels):
-            if len(labels) == 0:
-                raise GraphRegError(
-                    f"{part}_mask is missing or marks no labelled node; provide it or {part}_idx, "
-                    "or set split to random."
-                )
+        if len(self.train_labels) == 0:
+            raise GraphRegError(
+                "train_mask is missing or marks no labelled node; provide it or train_idx, or set "
+                "split to random."
+            )
 
     def _split_kind(self) -> str:
         if self.split in ("auto", "imbalanced"):
@@ -192,7 +190,8 @@ class GraphDataModule(NodeDataModule):
         kind, y = self._split_kind(), self._own.y
         if kind == "random":
             per_class = self.train_per_class or (5 if self.name == "digits" else 20)
-            return random_split(y, per_class, self.val_per_class or 30, seed)
+            validating = 30 if self.val_per_class is None else self.val_per_class
+            return random_split(y, per_class, validating, seed)
         if not self._own.masks:
             raise GraphRegError(f"This graph has no masks for a {kind} split; set split to random.")
         if self.val_per_class is not None:
@@ -212,6 +211,7 @@ class GraphDataModule(NodeDataModule):
             "fingerprints": self._own.fingerprints,
             "split_digest": digest([self.train_labels.nodes, self.val_labels.nodes]),
             "seen": {"train": self.train_labels.nodes, "val": self.val_labels.nodes},
+            "classes": torch.cat([self.train_labels.classes, self.val_labels.classes]),
             "class_ids": list(self.class_ids),
             "uses_edge_attr": True,
             "scaling": self.scaling,
@@ -230,6 +230,8 @@ class GraphDataModule(NodeDataModule):
         if stage != "predict":
             self._check_split(state, stage)
         self._present(self._as_in_training(state), state["class_ids"])
+        if "classes" in state:
+            self._remember_labels(state)
         scored = {"fit": ("train", "val"), "validate": ("train", "val"), "test": ("test",)}
         for part in scored.get(stage, ()):
             labels = getattr(self, f"{part}_labels")
@@ -238,6 +240,14 @@ class GraphDataModule(NodeDataModule):
                     f"Node {int(node)} has the class {int(self._own.y[node])}, which the model "
                     "does not know; number the classes as in training, or set that label to -1."
                 )
+
+    def _remember_labels(self, state: dict[str, Any]) -> None:
+        """On the graph of training, perhaps with new nodes at its end, its labels still hold."""
+        if self._is_graph_of(state) and self.graph.num_nodes >= state["num_nodes"]:
+            nodes = torch.cat([state["seen"]["train"], state["seen"]["val"]])
+            now, then = self.labels[nodes], state["classes"]
+            if ((now < 0) | (now == then)).float().mean() > 0.9:
+                self._remembered = Labels(nodes, now.where(now >= 0, then))
 
     def _test_split(self, state: dict[str, Any]) -> Split:
         """On a new graph that states no split, every label is a test."""

@@ -3,35 +3,63 @@
 import scipy.sparse
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, pad
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import Graph
+from graph_reg.graph.propagation import power
 
-# Steps of diffusion, and the features taken after so many: a near view, and a view of communities.
-_VIEWS = {4: 32, 20: 128}
 MAX_NEIGHBOR_SEARCH_NODES = 200_000
+_SPARE_VECTORS = 16
+_ROUNDS, _STEPS_A_ROUND = 5, 4
+# A share of the mean degree that is added to each, so that tiny components do not take all vectors.
+_DEGREE_OFFSET = 0.1
+_HOPS_FOR_NEW_NODES = 4
 
 
-def structural_features(graph: Graph, hashes: Tensor, known: Tensor) -> Tensor:
-    """Random signs diffused over the graph (Chen et al. 2019), so near nodes get similar rows.
+def positions(graph: Graph, hashes: Tensor, width: int) -> Tensor:
+    """The normalised adjacency's top singular vectors, in rows of length 1. Near nodes are alike.
 
-    A node's signs follow from its id. Nodes that are not `known` from training start from zero:
-    they take their place from their neighbours, and leave the others' features as they were.
+    They are found by subspace iteration, from signs that follow from the ids' `hashes`.
     """
-    if not graph.symmetric:
-        both_ways = torch.cat([graph.edge_index, graph.edge_index.flip(0)], dim=1)
-        weights = None if graph.edge_weight is None else graph.edge_weight.repeat(2)
-        graph = Graph.from_edges(both_ways[0], both_ways[1], graph.num_nodes, weights)
-    views = []
-    for steps, width in _VIEWS.items():
-        generator = torch.Generator().manual_seed(steps)
-        multipliers = torch.randint(-(2**63), 2**63 - 1, (width,), generator=generator) | 1
-        state = (hashes[:, None] * multipliers).sign_().float().mul_(known[:, None])
-        for _ in range(steps):
-            state = graph.gcn_matrix @ state
-        views.append(normalize(state))
-    return torch.cat(views, dim=1)
+    edges = graph.undirected.edge_matrix
+    degrees = edges.row_sums()[:, None]
+    scale = (degrees + _DEGREE_OFFSET * degrees.mean()).clamp_min(1e-6).rsqrt()
+    start = basis = _signs(hashes, width + _SPARE_VECTORS, seed=0)
+    for _ in range(_ROUNDS):
+        for _ in range(_STEPS_A_ROUND):
+            basis = scale * (edges @ (scale * basis))
+        basis = torch.linalg.qr(basis).Q
+    values, rotation = torch.linalg.eigh((scale * basis).T @ (edges @ (scale * basis)))
+    vectors = basis @ rotation[:, values.abs().argsort(descending=True)[:width]]
+    vectors *= (start[:, 0] @ vectors).sign() * (degrees > 0)  # Their own signs are arbitrary.
+    return pad(normalize(vectors), (0, width - vectors.shape[1]))
+
+
+def placed(graph: Graph, known_positions: Tensor, rows: Tensor) -> Tensor:
+    """Each node's row of `known_positions`. A new node, whose row is -1, joins its neighbours."""
+    is_known = (rows >= 0)[:, None]
+    found = known_positions[rows].float() * is_known
+    for _ in range(0 if is_known.all() else _HOPS_FOR_NEW_NODES):
+        found = found.where(is_known, normalize(graph.undirected.neighbor_mean_matrix @ found))
+    return found
+
+
+def diffused_signs(graph: Graph, hashes: Tensor, known: Tensor) -> Tensor:
+    """What models of checkpoint format 1 have in place of `positions` (Chen et al. 2019)."""
+    return torch.cat(
+        [
+            normalize(power(graph.undirected.gcn_matrix, _signs(hashes, width, n) * known, n))
+            for n, width in ((4, 32), (20, 128))
+        ],
+        dim=1,
+    )
+
+
+def _signs(hashes: Tensor, width: int, seed: int) -> Tensor:
+    generator = torch.Generator().manual_seed(seed)
+    multipliers = torch.randint(-(2**63), 2**63 - 1, (width,), generator=generator) | 1
+    return (hashes[:, None] * multipliers).sign_().float()
 
 
 def neighbor_graph(x: Tensor, count: int) -> Graph:

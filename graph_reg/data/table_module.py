@@ -14,9 +14,9 @@ from graph_reg.core.errors import CannotResume, GraphRegError
 from graph_reg.data.base import NodeDataModule
 from graph_reg.data.splits import Split
 from graph_reg.data.table_tensors import to_tensors
-from graph_reg.graph import Features, Graph
+from graph_reg.graph import Features, Graph, Labels
 from graph_reg.tables import identity
-from graph_reg.tables.assembly import Tables, read_tables
+from graph_reg.tables.assembly import STRUCTURAL_FEATURES, Tables, read_tables
 from graph_reg.tables.files import split_sheet
 from graph_reg.tables.options import SPLIT_SETTINGS, Options, as_list
 from graph_reg.tables.splits import draw_parts
@@ -91,7 +91,8 @@ class TableDataModule(NodeDataModule):
             _last_read.update({key: loaded} if are_files else {})
         self._read = read = loaded[0]
         split = self.draw_split(self.options.split_seed)
-        self.num_splits = 1 if read.parts is not None and (read.parts == 1).any() else None
+        is_fixed = read.parts is not None and (1 in read.parts or not self.options.val_fraction)
+        self.num_splits = 1 if is_fixed else None
         self._adopt_tables(*loaded)
         self._state = {
             "fitted": read.fitted,
@@ -115,6 +116,8 @@ class TableDataModule(NodeDataModule):
         self.node_ids = pd.Index(read.ids.values, tupleize_cols=False)
         self.class_values, self.needs_prediction = read.class_values, read.needs_prediction
         self.reading_report, self._read = read.report, read
+        self.num_own_features -= len(read.fitted.get("edge_types", ()))
+        self.num_own_features -= STRUCTURAL_FEATURES * read.fitted["structure"]
 
     def _use_split(self, split: Split) -> None:
         super()._use_split(split)
@@ -128,10 +131,12 @@ class TableDataModule(NodeDataModule):
     def fitted_state(self) -> dict[str, Any]:
         if "parts" not in self._state:  # Only a model needs this, and it takes time.
             read, (cells, rows) = self._read, self._read.fingerprints
-            rows_by_part = identity.rows_by_part(rows, self._parts, read.fitted)
+            parts = [np.flatnonzero(self._parts == number) for number in range(3)]
+            rows = identity.telling_rows(rows, read.fitted)[np.concatenate(parts)]
             self._state = self._state | {
-                "parts": [torch.from_numpy(read.hashes[self._parts == n]) for n in range(3)],
-                "rows": list(map(torch.from_numpy, rows_by_part)),
+                "parts": [torch.from_numpy(read.hashes[nodes]) for nodes in parts],
+                "classes": torch.from_numpy(read.labels[np.concatenate(parts[:2])]),
+                "rows": torch.from_numpy(rows),
                 "evidence": identity.evidence(read.hashes, cells, read.adjacency),
             }
         return self._state
@@ -152,10 +157,15 @@ class TableDataModule(NodeDataModule):
                     "out, or mark the nodes to test in a column and name that in --data.split."
                 )
         loaded = self._load_tables(state["fitted"])
-        earlier = identity.earlier_parts(loaded[0], state)
+        places = identity.earlier_places(loaded[0], state)
+        earlier = np.repeat([0, 1, 2, -1], [*map(len, state["parts"]), 1])[places]
         self._adopt_tables(*loaded)
         super()._use_split(_split(self._parts_to_score(earlier)))
         self._state, self._parts = state, earlier
+        if "classes" in state:
+            nodes = torch.from_numpy(np.flatnonzero((earlier == 0) | (earlier == 1)))
+            now, then = self.labels[nodes], state["classes"][places[nodes.numpy()]]
+            self._remembered = Labels(nodes, now.where(now >= 0, then))
 
     def _parts_to_score(self, earlier: np.ndarray) -> np.ndarray:
         """Every label that the model never saw is a test, unless a split column marks some."""

@@ -13,11 +13,13 @@ from graph_reg.graph import Features, Graph, Pattern
 from graph_reg.graph.conversion import sparse_tensor
 from graph_reg.graph.lazy import shared_tensor
 from graph_reg.graph.scaling import Scaler, as_features, spread_gain
-from graph_reg.tables.assembly import Tables
+from graph_reg.tables.assembly import POSITIONS, Tables
 from graph_reg.tables.features import check_width
 from graph_reg.tables.table import Fitted
 
 Block = tuple[Tensor, Scaler]
+# Averaging over neighbours barely shrinks the degrees, which would then drown the positions.
+_DEGREE_WEIGHT = 0.35
 
 
 def to_tensors(read: Tables, neighbors: int, lazy: bool) -> tuple[Features, Graph]:
@@ -32,14 +34,25 @@ def to_tensors(read: Tables, neighbors: int, lazy: bool) -> tuple[Features, Grap
     else:
         graph = _graph(read.adjacency, read.is_undirected)
     if fitted["structure"]:
-        hashes = torch.from_numpy(read.hashes)
-        known = torch.isin(hashes, fitted.setdefault("known", hashes))
-        blocks.append(
-            _block(structure.structural_features(graph, hashes, known), "structure", fitted)
-        )
+        blocks += _structure_blocks(graph, torch.from_numpy(read.hashes), fitted)
     if "gain" not in fitted:
         fitted["gain"] = spread_gain(_scaled_features(blocks, 1.0, lazy=True), graph)
     return _scaled_features(blocks, fitted["gain"], lazy), graph
+
+
+def _structure_blocks(graph: Graph, hashes: Tensor, fitted: Fitted) -> list[Block]:
+    known = fitted.setdefault("known", hashes)
+    if "structure/scaler" in fitted:
+        signs = structure.diffused_signs(graph, hashes, torch.isin(hashes, known)[:, None])
+        return [_block(signs, "structure", fitted)]
+    if "positions" not in fitted:  # Kept, so that a later export leaves these nodes where they are.
+        fitted["positions"] = structure.positions(graph, hashes, POSITIONS).half()
+    rows = torch.from_numpy(pd.Index(known.numpy()).get_indexer(hashes.numpy()))
+    degrees, scaler = _block(graph.undirected.degree_profile, "degrees", fitted)
+    return [
+        _block(structure.placed(graph, fitted["positions"], rows), "positions", fitted),
+        (degrees, replace(scaler, gain=_DEGREE_WEIGHT)),
+    ]
 
 
 def _graph(adjacency: scipy.sparse.csr_array, is_undirected: bool) -> Graph:
@@ -59,7 +72,7 @@ def _block(values: Any, key: str, fitted: Fitted) -> Block:
         values = text.embed(values, fitted["text_model"])
     x = sparse_tensor(values) if scipy.sparse.issparse(values) else shared_tensor(values)
     if f"{key}/scaler" not in fitted:
-        fitted[f"{key}/scaler"] = asdict(Scaler.of_units(x))
+        fitted[f"{key}/scaler"] = asdict(Scaler.of_units(x, by_rarity=key != "categories"))
     check_width(x.shape[1], len(fitted[f"{key}/scaler"]["divisors"]), key)
     return x, Scaler(**fitted[f"{key}/scaler"])
 

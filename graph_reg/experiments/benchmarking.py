@@ -9,16 +9,16 @@ import joblib
 import pandas as pd
 from filelock import FileLock
 
-from graph_reg.core.errors import GraphRegError, check_choice
+from graph_reg.core.errors import GraphRegError
 from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
-from graph_reg.experiments.report import METRICS, Report
+from graph_reg.experiments.report import Report
 from graph_reg.experiments.run import Run
 from graph_reg.experiments.suite import Suite
+from graph_reg.metrics.scores import TITLES, title_of
 from graph_reg.storage.atomic import local_path, write_atomically
 
 DEFAULT_OUTPUT = "runs/benchmark"
-_SCORES = [f"{stage}_{metric}" for metric in METRICS for stage in ("val", "test")]
-_SCORES += ["best_epoch", "epochs", "fit_seconds"]
+_FACTS = ["best_epoch", "epochs", "fit_seconds"]
 
 
 def benchmark(
@@ -33,7 +33,8 @@ def benchmark(
             without any, for each core.
     """
     output = local_path(output, "output")
-    metric = check_choice("metric", suite.metric, METRICS)
+    title_of(suite.metric)
+    metric = suite.metric.replace("/", "_")
     planned = suite.plan()
     workers = worker_count(workers, [entry.run for entry in planned], joblib.cpu_count())
     labels = list(dict.fromkeys(entry.method for entry in planned))
@@ -48,11 +49,12 @@ def benchmark(
     jobs = [partial(_run_once, run, path, metric) for path, run in missing.items()]
     errors = dict(run_jobs(jobs, workers, suite.name, "run", done=len(runs) - len(missing)))
 
+    names = [f"{stage}_{name}" for name in TITLES | {metric: ""} for stage in ("val", "test")]
     rows = []
     for entry in planned:
         result = _stored(store / f"{entry.key}.json", metric)
         place = {"method": entry.method, "dataset": entry.dataset, "split_seed": entry.split_seed}
-        scores = {name: result.get(name, float("nan")) for name in _SCORES}
+        scores = {name: result.get(name, float("nan")) for name in names + _FACTS}
         rows.append({**place, "seed": entry.run.seed, **scores, "error": errors.get(entry.key)})
     report = Report(pd.DataFrame(rows), baseline, metric)
     report.save(output, suite.name)
@@ -75,6 +77,8 @@ def _run_once(run: Run, path: Path, metric: str, worker: int) -> tuple[str, str 
         try:
             if not _stored(path, metric):
                 result = on_worker(run, worker).execute(test=True)
+                if f"test_{metric}" not in result:
+                    raise GraphRegError(f"The test labels do not define {metric}; choose another.")
                 write_atomically(path, json.dumps(result | {"seed": run.seed}))
         except Exception as error:
             return path.stem, " ".join(f"{type(error).__name__}: {error}".split())

@@ -11,10 +11,9 @@ from tabulate import tabulate
 
 from graph_reg.figures import png
 from graph_reg.figures.experiments import plot_differences
+from graph_reg.metrics.scores import title_of
 from graph_reg.storage.atomic import write_atomically
 from graph_reg.storage.spreadsheet import to_csv
-
-METRICS = {"acc": "accuracy", "balanced_acc": "balanced accuracy", "macro_f1": "macro-F1"}
 
 
 def paired_differences(runs: pd.DataFrame, baseline: pd.DataFrame, score: str) -> pd.Series:
@@ -85,7 +84,7 @@ class Report:
     def table(self, style: str = "simple") -> str:
         """The summary as text, in one of tabulate's styles such as `github` or `latex_booktabs`."""
         test = f"test_{self.metric}"
-        title = "Test" if self.metric == "acc" else f"Test {METRICS[self.metric]}"
+        title = "Test" if self.metric == "acc" else f"Test {title_of(self.metric)}"
         headers = ["Data set", "Method", "Runs", "Validation", f"{title} ± SD"]
         headers += [f"vs {self.baseline} ± 95% CI", "Worst run", "Seconds"]
         cells = [
@@ -114,7 +113,7 @@ class Report:
             ".md": self.table("github") + "\n",
             ".tex": self.table("latex_booktabs") + "\n",
             ".png": png(
-                plot_differences(self.summary, self.baseline, self.metric, METRICS[self.metric])
+                plot_differences(self.summary, self.baseline, self.metric, title_of(self.metric))
             ),
         }
         for ending, content in files.items():

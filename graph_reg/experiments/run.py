@@ -152,6 +152,8 @@ class Run:
         """Those that may be the user's own."""
         yield self.model_class
         named = [spec["class_path"] for spec in self.optimization.values()]
+        members = [*as_list(self.model.get("members")), *as_list(self.model.get("extra_members"))]
+        named += [next(iter(each)) if isinstance(each, dict) else each for each in members]
         for each in self.model.get("backbone"), *named:
             if isinstance(each, str) and "." in each:
                 yield find_class(each, object, {})

@@ -14,7 +14,7 @@ from optuna.distributions import (
 
 from graph_reg.config.settings import flatten
 from graph_reg.core.errors import GraphRegError
-from graph_reg.methods import NASA, LabelPropagation, SMixup
+from graph_reg.methods import NASA, Auto, LabelPropagation, SMixup
 
 
 def _tenths(high: float) -> dict[str, float]:
@@ -45,6 +45,8 @@ def default_space(method: type) -> dict[str, Any]:
             "model.edge_ratio": _tenths(0.5),
             "model.eta": _tenths(0.9),
         }
+    if issubclass(method, Auto):
+        raise GraphRegError("Auto chooses among its members itself; tune a method such as NASA.")
     if issubclass(method, LabelPropagation):
         return {"model.alpha": [0.5, 0.8, 0.9, 0.95, 0.99]}
     return _RATES_AND_WIDTHS | {"model.dropout": _tenths(0.9)}

@@ -44,7 +44,8 @@ class Suite:
         settings: Settings for every run, over those of the methods' configs.
         baseline: The label of the row that the others are compared with. By default the first.
         name: The name of the report's files.
-        metric: The score that the report shows: acc, balanced_acc or macro_f1.
+        metric: The score that the report shows: acc, balanced_acc, macro_f1, roc_auc,
+            average_precision, precision/<class> or recall/<class>.
     """
 
     methods: Sequence[Any] | Mapping[str, Any] = ("Supervised", "NASA", "SMixup")

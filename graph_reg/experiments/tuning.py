@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any
 
 import joblib
 import optuna
@@ -16,14 +16,16 @@ from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
 from graph_reg.config.settings import Settings, flatten, nest
-from graph_reg.core.errors import GraphRegError, NonFiniteLoss, check_choice, check_range
+from graph_reg.core.errors import GraphRegError, NonFiniteLoss, check_range
 from graph_reg.core.seeding import derive_seed
+from graph_reg.data import NodeDataModule
 from graph_reg.experiments import search_space
 from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
 from graph_reg.experiments.run import Run
+from graph_reg.harness.classes import check_monitor_name
+from graph_reg.losses.strength import default_weight_decay
 from graph_reg.storage.atomic import local_path, write_atomically
 
-Metric = Literal["val_acc", "val_balanced_acc", "val_macro_f1", "val_loss"]
 DEFAULT_FOLDER = Path("runs/tune")
 FORMAT_VERSION = 1
 _FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
@@ -88,9 +90,12 @@ class _Search:
         scores = []
         for step, repeat in enumerate(self.repeats):
             try:
-                scores.append(run.repeat(*repeat).execute(test=False)[self.metric])
+                result = run.repeat(*repeat).execute(test=False)
             except NonFiniteLoss as error:
                 raise optuna.TrialPruned from error
+            if self.metric not in result:
+                raise GraphRegError(f"No validation label defines {self.metric}; give it some.")
+            scores.append(result[self.metric])
             trial.report(statistics.fmean(scores), step)
             if len(scores) < len(self.repeats) and trial.should_prune():
                 raise optuna.TrialPruned
@@ -103,7 +108,7 @@ def tune(
     *,
     trials: int = 30,
     seeds: int = 3,
-    metric: Metric = "val_acc",
+    metric: str = "val_acc",
     output: str | Path | None = None,
     storage: str | None = None,
     study: str | None = None,
@@ -126,7 +131,7 @@ def tune(
     """
     for name, count in ("trials", trials), ("seeds", seeds):
         check_range(name, count, 1)
-    check_choice("metric", metric, get_args(Metric))
+    metric = check_monitor_name(metric.replace("val_", "val/", 1), "metric").replace("/", "_")
     base = flatten(settings)
     run = Run.from_settings(base)
     workers = worker_count(workers, [run], 1)
@@ -155,7 +160,7 @@ def tune(
     opened = search.open()
     _claim(opened, identity)
     if not opened.trials:
-        opened.enqueue_trial(_starting_values(run, choices), skip_if_exists=True)
+        opened.enqueue_trial(_starting_values(run, choices, data), skip_if_exists=True)
     done = min(trials, _finished(opened))
     run_jobs([search.run_trial] * (trials - done), workers, name, "trial", done)
 
@@ -203,8 +208,13 @@ def _claim(study: optuna.Study, identity: str) -> None:
     study.set_user_attr("format_version", FORMAT_VERSION)
 
 
-def _starting_values(run: Run, space: dict[str, BaseDistribution]) -> Settings:
+def _starting_values(
+    run: Run, space: dict[str, BaseDistribution], data: NodeDataModule
+) -> Settings:
     current = run.settings
+    if current.get("model.weight_decay", 0) is None:
+        labels_per_class = len(data.train_labels) / data.num_classes
+        current["model.weight_decay"] = default_weight_decay(labels_per_class)
     return {
         key: current[key]
         for key, distribution in space.items()

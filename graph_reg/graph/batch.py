@@ -13,20 +13,26 @@ from graph_reg.graph.graph import Graph
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Some nodes and their classes."""
+    """Some nodes, their classes, and each class's weight in the loss if those differ."""
 
     nodes: Tensor
     classes: Tensor
+    class_weights: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.nodes)
 
     def cross_entropy(self, logits: Tensor) -> Tensor:
         """The mean loss on these nodes, given the logits of all nodes."""
-        return cross_entropy(logits.index_select(0, self.nodes), self.classes)
+        return cross_entropy(logits.index_select(0, self.nodes), self.classes, self.class_weights)
+
+    def select(self, rows: Tensor) -> "Labels":
+        """Some of these labels, by position or by mask."""
+        return Labels(self.nodes[rows], self.classes[rows], self.class_weights)
 
     def extended(self, nodes: Tensor, classes: Tensor) -> "Labels":
-        return Labels(torch.cat([self.nodes, nodes]), torch.cat([self.classes, classes]))
+        nodes, classes = torch.cat([self.nodes, nodes]), torch.cat([self.classes, classes])
+        return Labels(nodes, classes, self.class_weights)
 
     def one_hot(self, num_nodes: int, num_classes: int) -> Tensor:
         """A row for each node of the graph: one-hot for these nodes, and zero for the others."""
@@ -40,7 +46,8 @@ class Labels:
         return probabilities.index_copy(0, self.nodes, known)
 
     def to(self, device: torch.device) -> "Labels":
-        return Labels(self.nodes.to(device), self.classes.to(device))
+        weights = None if self.class_weights is None else self.class_weights.to(device)
+        return Labels(self.nodes.to(device), self.classes.to(device), weights)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,11 @@ class Features(ABC):
 
     shape: tuple[int, int]
 
+    @property
+    def stored(self) -> int:
+        """How many values it holds."""
+        return self.shape[0] * self.shape[1]
+
     @abstractmethod
     def __matmul__(self, weight: Tensor) -> Tensor:
         """The dense product with a matrix of shape (features, width)."""
@@ -83,6 +88,10 @@ class SparseFeatures(Features):
 
     def __matmul__(self, weight: Tensor) -> Tensor:
         return self.matrix @ weight
+
+    @property
+    def stored(self) -> int:
+        return len(self.matrix.pattern)
 
     @cached
     def _keys(self) -> Tensor:

@@ -133,9 +133,20 @@ class Graph:
         return SparseMatrix(self.pattern, self.weights)
 
     @cached
+    def edge_matrix(self) -> SparseMatrix:
+        """A, without the self-loops."""
+        return SparseMatrix(self.neighbors, self.adjacency.values[self.is_edge])
+
+    @cached
     def degrees(self) -> Tensor:
         """Each node's weighted in-degree, its self-loop included."""
         return self.pattern.counts.float() if self.weights is None else self.adjacency.row_sums()
+
+    @cached
+    def degree_profile(self) -> Tensor:
+        """Two columns: the log of each node's degree, and its mean among the node's neighbours."""
+        own = self.degrees.log()[:, None]
+        return torch.cat([own, self.neighbor_mean_matrix @ own], dim=1)
 
     @cached
     def gcn_matrix(self) -> SparseMatrix:
@@ -155,13 +166,23 @@ class Graph:
     @cached
     def neighbor_mean_matrix(self) -> SparseMatrix:
         """Its product averages over each node's neighbours alone, and is zero if there are none."""
-        matrix = SparseMatrix(self.neighbors, self.adjacency.values[self.is_edge])
-        return matrix.scale_rows(matrix.row_sums().clamp_min(1e-12).reciprocal())
+        return self.edge_matrix.scale_rows(
+            self.edge_matrix.row_sums().clamp_min(1e-12).reciprocal()
+        )
 
     def _rows_scaled(self, factors: Tensor) -> SparseMatrix:
         if self.weights is None:
             return SparseMatrix(self.pattern, factors.index_select(0, self.pattern.rows))
         return self.adjacency.scale_rows(factors)
+
+    @cached
+    def undirected(self) -> "Graph":
+        """The graph with each edge in both directions."""
+        if self.symmetric:
+            return self
+        ends = torch.cat([self.edge_index, self.edge_index.flip(0)], dim=1)
+        weights = None if self.edge_weight is None else self.edge_weight.repeat(2)
+        return Graph.from_edges(ends[0], ends[1], self.num_nodes, weights).marked(symmetric=True)
 
     def with_symmetry_checked(self) -> "Graph":
         """The same graph, marked as symmetric if it is."""

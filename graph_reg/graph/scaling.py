@@ -48,11 +48,12 @@ class Scaler:
         return replace(scaler, gain=spread_gain(scaler.apply(x, lazy=True), graph))
 
     @classmethod
-    def of_units(cls, x: Tensor) -> "Scaler":
+    def of_units(cls, x: Tensor, by_rarity: bool = True) -> "Scaler":
         """Gives rows a length of about 1, whatever the columns' units.
 
         Dense columns are standardised. Sparse ones are divided by their largest magnitude, so that
         zeros stay zeros, and each row then by its length. Outliers and heavy tails are tamed first.
+        With `by_rarity`, sparse counts, as of words, weigh more the fewer nodes have them.
         """
         if _is_sparse(x):
             x = x.to_sparse_coo()
@@ -60,6 +61,9 @@ class Scaler:
             tails = robust.fit_sparse(columns, values, x.shape[1])
             values = values if tails is None else robust.tame(values, tails[:, columns])
             largest = values.new_zeros(x.shape[1]).scatter_reduce(0, columns, values.abs(), "amax")
+            if by_rarity and not (x.values() % 1).any():  # Inverse document frequency.
+                holders = columns[x.values() != 0].bincount(minlength=x.shape[1])
+                largest /= 1 + ((1 + len(x)) / (1 + holders)).log()
             return cls(divisors=_nonzero(largest), row_norm=2, tails=tails)
         x = x.to_dense()
         if len(x) > _MANY_NODES:

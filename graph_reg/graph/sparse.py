@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import scipy.sparse
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
@@ -124,6 +125,10 @@ class SparseMatrix:
 
     def to(self, device: torch.device) -> "SparseMatrix":
         return SparseMatrix(self.pattern.to(device), self.values.to(device))
+
+    def to_scipy(self) -> scipy.sparse.csr_array:
+        arrays = self.values, self.pattern.columns.int(), self.pattern.offsets
+        return scipy.sparse.csr_array(tuple(each.numpy() for each in arrays), self.pattern.shape)
 
     def to_dense(self) -> Tensor:
         positions = (self.pattern.rows.long(), self.pattern.columns.long())

@@ -9,8 +9,9 @@ from torch import Tensor
 
 # An outlier lies so many times the range of the middle 98% beyond that range.
 _FENCE = 5
-# A tail is heavy if the standard deviation is so many median deviations; a normal's is 1.5.
-_HEAVY = 3
+# A tail is heavy if the standard deviation is so many median deviations (a normal's is 1.5), and
+# the kurtosis (3) shows that this comes from a few far values, not from two groups.
+_HEAVY, _HEAVY_KURTOSIS = 3, 8
 # The non-zeros of a sparse column, such as word weights, are skewed by nature.
 _SPARSE_FENCE, _SPARSE_HEAVY = 10, 100
 _SAMPLE_ROWS = 20_000
@@ -27,7 +28,9 @@ def fit_dense(x: Tensor) -> Tensor:
     highs = torch.where((x > highs).any(0), x.where(x <= highs, -torch.inf).amax(0), highs)
     offsets = ordered.clamp(lows, highs) - centre
     typical = offsets.abs().where(offsets != 0, torch.nan).nanmedian(dim=0).values
-    widths = torch.where(offsets.std(dim=0, correction=0) > _HEAVY * typical, typical, 0)
+    deviation, mean = torch.std_mean(offsets, dim=0, correction=0)
+    kurtosis = ((offsets - mean) / deviation).pow(4).mean(dim=0)
+    widths = torch.where((deviation > _HEAVY * typical) & (kurtosis > _HEAVY_KURTOSIS), typical, 0)
     return torch.stack([lows, highs, centre, widths])
 
 

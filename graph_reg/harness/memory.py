@@ -7,7 +7,7 @@ import torch
 
 from graph_reg.backbones import Backbone, PyGBackbone
 from graph_reg.core.errors import GraphRegError
-from graph_reg.graph import Features, Graph, SparseFeatures
+from graph_reg.graph import Features, Graph
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 # Bytes that a supervised step needs at its peak, beyond the graph itself.
@@ -18,10 +18,9 @@ _PER_HIDDEN_UNIT = 28
 
 def step_bytes(features: Features, graph: Graph, units: int, backbone: Backbone) -> int:
     """Roughly what a supervised pass needs, with `units` hidden and output units for each node."""
-    stored = features.shape[0] * features.shape[1]
     is_pyg = isinstance(backbone, PyGBackbone)
-    if isinstance(features, SparseFeatures) and (not is_pyg or backbone.stays_sparse):
-        stored = len(features.matrix.pattern)
+    is_densified = is_pyg and not backbone.stays_sparse
+    stored = features.shape[0] * features.shape[1] if is_densified else features.stored
     # PyG's layers also make a message for each edge.
     hidden = (graph.num_nodes + is_pyg * len(graph.pattern) // 4) * units
     return _PER_EDGE * len(graph.pattern) + PER_FEATURE * stored + _PER_HIDDEN_UNIT * hidden

@@ -11,15 +11,17 @@ from torch import Tensor
 
 from graph_reg.backbones import Backbone
 from graph_reg.callbacks.defaults import default_callbacks
+from graph_reg.callbacks.lookup import data_of
 from graph_reg.core.errors import GraphRegError
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, EvaluationBatch, Features
 from graph_reg.graph.scaling import Scaler
 from graph_reg.harness import checkpointing, preparation, stock
+from graph_reg.harness.classes import ClassWeight
 from graph_reg.harness.memo import Memo
 from graph_reg.harness.ranks import shared_among_ranks
 from graph_reg.metrics.calibration import TemperatureScaling
-from graph_reg.metrics.scores import scores
+from graph_reg.metrics.scores import class_scores, scores
 from graph_reg.prediction.edge_masks import EdgeMasks
 from graph_reg.prediction.predictor import Predictor, by_class_id, network_outputs
 from graph_reg.storage.plain import plain_settings
@@ -30,8 +32,11 @@ class Method(LightningModule):
 
     monitor = "val/loss"
     """The validation score that chooses the best epoch."""
+    class_weight: ClassWeight = None
     needs_whole_graph = False
     """Whether mini-batches are refused."""
+    cross_validates = False
+    """Whether it trains on the validation labels too, and estimates its score in its own way."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,6 +47,8 @@ class Method(LightningModule):
         self.optimization: dict[str, Any] = {}
         self.calibration = TemperatureScaling()
         self.recorded: defaultdict[str, list[Tensor]] = defaultdict(list)
+        self.scores_each_class = False
+        """Whether something monitors one of the `class_scores`, so that every epoch needs them."""
         self.remember = Memo()
         self.edge_masks = EdgeMasks()
 
@@ -83,6 +90,10 @@ class Method(LightningModule):
     def settings(self) -> dict[str, Any]:
         """The settings that are in effect, as a result records them."""
         return plain_settings(self.hparams)
+
+    def findings(self) -> dict[str, Any]:
+        """What the method itself adds to the run's result."""
+        return {}
 
     def is_given(self, setting: str) -> bool:
         """Whether a setting differs from the default that this class has for it."""
@@ -155,20 +166,26 @@ class Method(LightningModule):
         )
 
     def validation_scores(
-        self, batch: EvaluationBatch
+        self, batch: EvaluationBatch, each_class: bool = False
     ) -> tuple[dict[str, Tensor], TemperatureScaling]:
         """The training and validation scores of the present weights, and their calibration."""
         train, val = batch.train, batch.held_out
         logits = self.evaluate(batch, torch.cat([train.nodes, val.nodes]))
         train_logits, val_logits = logits.split([len(train), len(val)])
-        values = scores("train", train_logits, train.classes)
-        values |= scores("val", val_logits, val.classes)
+        values = scores("train", train_logits, train.classes, train.class_weights)
+        values |= scores("val", val_logits, val.classes, val.class_weights)
+        if each_class:
+            names = data_of(self.trainer).class_names
+            values |= class_scores("val", val_logits, val.classes, names)
         return values, TemperatureScaling(val_logits, val.classes)
 
     def validation_step(self, batch: EvaluationBatch, batch_idx: int) -> dict[str, Tensor]:
-        values, calibration = self.validation_scores(batch)
+        is_fitting = self.trainer.state.fn == "fit"
+        values, calibration = self.validation_scores(
+            batch, self.scores_each_class or not is_fitting
+        )
         self.record(values)
-        if self.trainer.state.fn == "fit":
+        if is_fitting:
             self.calibration = calibration
         return values
 
@@ -177,6 +194,7 @@ class Method(LightningModule):
         logits, classes = self.evaluate(batch, batch.held_out.nodes), batch.held_out.classes
         self.record(scores("test", logits, classes))
         self.record(self.calibration.errors("test", logits, classes))
+        self.record(class_scores("test", logits, classes, data_of(self.trainer).class_names))
         return logits
 
     def predict_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:

@@ -56,8 +56,6 @@ def train(
         data = data.with_split(split)
         if len(data.train_labels) == 0:
             raise GraphRegError("The split has no train node; give it some.")
-        if len(data.val_labels) == 0:
-            trainer = {"limit_val_batches": 0} | trainer
     if "max_steps" in trainer:
         trainer = {"max_epochs": None} | trainer
     data.setup("fit")

@@ -1,6 +1,7 @@
 """The methods: one LightningModule each, on a shared base."""
 
 from graph_reg.harness.method import Method
+from graph_reg.methods.auto import Auto
 from graph_reg.methods.base import NodeClassifier
 from graph_reg.methods.consensus import Consensus
 from graph_reg.methods.drop_edge import DropEdge
@@ -30,6 +31,7 @@ __all__ = [
     "GRAND",
     "NASA",
     "PTA",
+    "Auto",
     "Consensus",
     "DropEdge",
     "GAugM",

@@ -1,22 +1,22 @@
 """The base of every method that trains a network."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, get_args
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from graph_reg.backbones import Backbone
 from graph_reg.backbones.build import BackboneRecipe
-from graph_reg.core.errors import GraphRegError, check_choice, check_range
+from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.harness import backbone_checks, memory
+from graph_reg.harness.classes import ClassWeight, check_class_weight, check_monitor_name
 from graph_reg.harness.hooked import HookedNetwork
 from graph_reg.harness.method import Method
+from graph_reg.losses.strength import default_weight_decay
 from graph_reg.prediction.edge_masks import EdgeMasks
-
-Monitor = Literal["val/loss", "val/acc", "val/balanced_acc", "val/macro_f1"]
 
 
 class NodeClassifier(Method):
@@ -29,11 +29,16 @@ class NodeClassifier(Method):
         num_layers: The number of layers.
         dropout: The rate of dropout on the features and on hidden layers.
         lr: Adam's learning rate.
-        weight_decay: Adam's L2 penalty, on all parameters but the `undecayed_parameters`.
-        backbone: GCN, MLP, GAT, GraphSAGE, APPNP, MixHop, another of PyG's models, or the import
-            path of a model class. From Python, also a class or a built model.
+        weight_decay: Adam's L2 penalty, on all parameters but the `undecayed_parameters`. By
+            default 0.002, and less beyond 20 labels a class.
+        backbone: GCN, Residual, MLP, GAT, GraphSAGE, APPNP, MixHop, another of PyG's models, or the
+            import path of a model class. From Python, also a class or a built model.
         backbone_args: Further arguments of the backbone's class, such as `{heads: 4}`.
-        monitor: The validation score that chooses the best epoch.
+        monitor: The validation score that chooses the best epoch: val/loss, val/acc,
+            val/balanced_acc, val/macro_f1, val/roc_auc, val/average_precision,
+            val/precision/<class> or val/recall/<class>.
+        class_weight: Each class's weight in the loss, as in `{fraud: 10}`. With `balanced`, all
+            classes count alike, however rare.
     """
 
     backbone: Backbone
@@ -50,17 +55,19 @@ class NodeClassifier(Method):
         num_layers: int = 2,
         dropout: float = 0.5,
         lr: float = 0.01,
-        weight_decay: float = 2e-3,
+        weight_decay: float | None = None,
         backbone: str | type | nn.Module = "GCN",
         backbone_args: dict[str, Any] | None = None,
-        monitor: Monitor = "val/loss",
+        monitor: str = "val/loss",
+        class_weight: ClassWeight = None,
     ) -> None:
         super().__init__()
         self.recipe = BackboneRecipe(backbone, hidden_channels, num_layers, dropout, backbone_args)
         self.edge_masks = EdgeMasks(num_layers)
         self.lr = check_range("lr", lr, 0, ends="()")
-        self.weight_decay = check_range("weight_decay", weight_decay, 0)
-        self.monitor = check_choice("monitor", monitor, get_args(Monitor))
+        self.weight_decay = weight_decay and check_range("weight_decay", weight_decay, 0)
+        self.monitor = check_monitor_name(monitor)
+        self.class_weight = check_class_weight(class_weight)
         if self.recipe.is_built:
             self.backbone = self.recipe.build(0, 0)
         else:
@@ -102,6 +109,12 @@ class NodeClassifier(Method):
         if not hasattr(self, "backbone"):
             self.backbone = self.recipe.build(num_features, num_classes)
 
+    def adapt_to(self, data: NodeDataModule) -> None:
+        super().adapt_to(data)
+        if self.weight_decay is None:
+            decay = default_weight_decay(len(data.train_labels) / data.num_classes)
+            self.weight_decay = self.hparams["weight_decay"] = decay
+
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         terms = self.losses(batch)
         self.record_losses(terms)
@@ -120,7 +133,8 @@ class NodeClassifier(Method):
         """The parameters with their weight decay, as an optimizer takes them."""
         spared = dict.fromkeys(self.undecayed_parameters())
         decayed = [parameter for parameter in self.parameters() if parameter not in spared]
-        groups = [(decayed, self.weight_decay), (list(spared), 0.0)]
+        decay = default_weight_decay(1) if self.weight_decay is None else self.weight_decay
+        groups = [(decayed, decay), (list(spared), 0.0)]
         return [{"params": members, "weight_decay": decay} for members, decay in groups if members]
 
     def configure_optimizers(self) -> Any:

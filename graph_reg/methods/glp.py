@@ -72,4 +72,5 @@ class GLP(NodeClassifier):
             return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}
         rows = self.remember(self.labelled_rows, batch)
         logits = self.backbone(DenseFeatures(rows), Graph.edgeless(len(rows), self.device))
-        return {"cross_entropy": cross_entropy(logits, batch.train.classes)}
+        loss = cross_entropy(logits, batch.train.classes, batch.train.class_weights)
+        return {"cross_entropy": loss}

@@ -84,7 +84,7 @@ class GraphENS(NodeClassifier):
         wanted, room = len(copies), max(1, MAX_NEW_CELLS // features.shape[1])
         if wanted > room:
             sample = torch.randperm(wanted, device=self.device)[:room]
-            copies = Labels(copies.nodes[sample], copies.classes[sample])
+            copies = copies.select(sample)
         partners = draw_partners(train, len(copies))
         watched = WatchedFeatures(features)
         with evaluating(self):

@@ -45,5 +45,6 @@ class NodeMixup(NodeClassifier):
         partners = torch.randperm(len(nodes), device=nodes.device)
         inputs = self.backbone_inputs(batch.features, batch.graph)
         logits = self.backbone.mixed(*inputs, nodes, nodes[partners], share)
-        own, other = cross_entropy(logits, classes), cross_entropy(logits, classes[partners])
+        own = cross_entropy(logits, classes, batch.train.class_weights)
+        other = cross_entropy(logits, classes[partners], batch.train.class_weights)
         return {"mixup": other.lerp(own, share)}

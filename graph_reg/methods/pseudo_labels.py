@@ -8,10 +8,8 @@ from torch import Tensor
 from graph_reg.core.errors import check_range
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Labels
+from graph_reg.losses.strength import automatic_alignment
 from graph_reg.methods.warm_up import WarmUpMethod
-
-# Up to this many labels a class, pseudo-labels are held fully to the labels' class shares.
-FULL_ALIGNMENT_LABELS = 3.5
 
 
 def align_class_shares(probabilities: Tensor, shares: Tensor, strength: float) -> Tensor:
@@ -20,11 +18,6 @@ def align_class_shares(probabilities: Tensor, shares: Tensor, strength: float) -
         return probabilities
     scaled = probabilities * (shares / probabilities.mean(dim=0).clamp_min(1e-12)) ** strength
     return scaled / scaled.sum(dim=1, keepdim=True).clamp_min(1e-12)
-
-
-def automatic_alignment(labels_per_class: float) -> float:
-    """Strong where few labels cannot stop a class from swallowing the others; else nearly off."""
-    return min(1.0, (FULL_ALIGNMENT_LABELS / labels_per_class) ** 2)
 
 
 class PseudoLabelMethod(WarmUpMethod):

@@ -68,7 +68,7 @@ class PTA(NodeClassifier):
         for _ in range(self.steps):
             spread = batch.train.overwrite(batch.graph.gcn_matrix @ spread)
             spread = spread.lerp(labels, self.restart)
-        return spread
+        return spread if batch.train.class_weights is None else spread * batch.train.class_weights
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         features, graph = self.backbone_inputs(batch.features, batch.graph)

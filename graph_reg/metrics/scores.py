@@ -1,10 +1,46 @@
 """Scores of predictions."""
 
+import re
+from collections.abc import Callable, Sequence
+
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
+from torchmetrics.functional.classification import binary_auroc, binary_average_precision
 
+from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import Graph
+
+TITLES = {
+    "acc": "accuracy",
+    "balanced_acc": "balanced accuracy",
+    "macro_f1": "macro-F1",
+    "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+}
+_RANKINGS: dict[str, Callable[..., Tensor]] = {
+    "roc_auc": binary_auroc,
+    "average_precision": binary_average_precision,
+}
+CHEAP_SCORES = ("loss", "acc", "balanced_acc", "macro_f1")
+"""Those of `scores`, which every epoch gets."""
+
+
+def title_of(score: str, setting: str = "metric") -> str:
+    """What to call a score such as `acc` or `recall/fraud`. Any other name is refused."""
+    if of_class := re.fullmatch(r"(precision|recall)[/_](.+)", score):
+        return f"{of_class[1]} of {of_class[2]}"
+    if score not in TITLES:
+        raise GraphRegError(
+            f"{setting} is {score!r}; choose one of {', '.join(TITLES)}, precision/<class> or "
+            "recall/<class>."
+        )
+    return TITLES[score]
+
+
+def headline(num_classes: int) -> str:
+    """The score to judge by. With two classes one is often rare, which accuracy would hide."""
+    return "roc_auc" if num_classes == 2 else "acc"
 
 
 def confusion_matrix(predictions: Tensor, classes: Tensor, num_classes: int) -> Tensor:
@@ -35,12 +71,42 @@ def node_homophily(graph: Graph, labels: Tensor) -> Tensor:
     return same / torch.bincount(nodes[known], minlength=graph.num_nodes)
 
 
-def scores(stage: str, logits: Tensor, classes: Tensor) -> dict[str, Tensor]:
+def scores(
+    stage: str, logits: Tensor, classes: Tensor, class_weights: Tensor | None = None
+) -> dict[str, Tensor]:
     """The loss, both accuracies and macro-F1, under the names that they are logged by."""
     confusion = confusion_matrix(logits.argmax(dim=1), classes, logits.shape[1])
     return {
-        f"{stage}/loss": cross_entropy(logits, classes),
+        f"{stage}/loss": cross_entropy(logits, classes, class_weights),
         f"{stage}/acc": confusion.trace() / len(classes),
         f"{stage}/balanced_acc": balanced_accuracy(confusion),
         f"{stage}/macro_f1": macro_f1(confusion),
     }
+
+
+def class_scores(
+    stage: str, logits: Tensor, classes: Tensor, names: Sequence[str]
+) -> dict[str, Tensor]:
+    """ROC AUC, average precision, and the precision and recall of each class that occurs.
+
+    The first two rank one class against the rest. They are the mean over the classes or, if there
+    are just two, those of the rarer one.
+    """
+    confusion = confusion_matrix(logits.argmax(dim=1), classes, len(names))
+    sizes, hits, values = confusion.sum(1), confusion.diagonal(), {}
+    present = sizes.nonzero().flatten().tolist()
+    if len(present) > 1:
+        probabilities = logits.double().softmax(dim=1)
+        ranked = [1 - int(sizes[0] < sizes[1])] if len(names) == 2 else present
+        for name, score in _RANKINGS.items():
+            each = [score(probabilities[:, n], (classes == n).long()) for n in ranked]
+            values[f"{stage}/{name}"] = torch.stack(each).mean().float()
+    for name, totals in ("precision", confusion.sum(0).clamp(min=1)), ("recall", sizes):
+        values |= {f"{stage}/{name}/{names[n]}": hits[n] / totals[n] for n in present}
+    return values
+
+
+def overall_scores(logits: Tensor, classes: Tensor, names: Sequence[str]) -> dict[str, float]:
+    """Those in `TITLES` that the labels define."""
+    found = scores("", logits, classes) | class_scores("", logits, classes, names)
+    return {name: round(float(found[f"/{name}"]), 7) for name in TITLES if f"/{name}" in found}

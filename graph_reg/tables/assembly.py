@@ -17,7 +17,8 @@ from graph_reg.tables.table import Fitted, Table, listing, normal
 _NAME_WORDS = 5
 _SHORT_TEXT_WORDS = 30
 _TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-STRUCTURAL_FEATURES = 160
+POSITIONS = 40
+STRUCTURAL_FEATURES = POSITIONS + 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +151,7 @@ def _feature_blocks(
     )
     wanted = fitted["given"]["edges"] and (says_little or not blocks)
     if fitted.setdefault("structure", wanted if options.structure is None else options.structure):
-        notes.append(f"derives {STRUCTURAL_FEATURES} features from the edges")
+        notes.append("derives features from the edges: each node's place in the graph, and degree")
     if not blocks and not fitted["given"]["edges"]:
         raise GraphRegError(f"{table.source} has no feature; add some, or give --data.edges.")
     if not blocks and not fitted["structure"]:

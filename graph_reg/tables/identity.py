@@ -1,7 +1,7 @@
 """Which nodes of a later table are those of training. Unrelated graphs may share their ids."""
 
 import hashlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -85,24 +85,27 @@ def _ids_still_hold(
     )
 
 
-def rows_by_part(rows: np.ndarray, parts: np.ndarray, fitted: Fitted) -> list[np.ndarray]:
-    """The hashes of each part's rows. Where nodes have ids, only rows that no other node shares."""
-    telling = ~pd.Series(rows).duplicated(keep=False).to_numpy() | (not fitted["id_columns"])
-    return [rows[(parts == part) & telling] for part in range(3)]
+def telling_rows(rows: np.ndarray, fitted: Fitted) -> np.ndarray:
+    """The rows' hashes. Where nodes have ids, a row that another node shares says nothing: 0."""
+    is_shared = pd.Series(rows).duplicated(keep=False).to_numpy() & bool(fitted["id_columns"])
+    return np.where(is_shared, 0, rows)
 
 
-def earlier_parts(read: "Tables", state: Fitted) -> np.ndarray:
-    """Each node's part in the training that left `state`, or -1: by its id, or else by its row."""
-    by_id = _part_of(read.hashes, state["parts"])
+def earlier_places(read: "Tables", state: Fitted) -> np.ndarray:
+    """Where each node is in the joined `parts` of the training that left `state`, or -1.
+
+    A node is found by its id, or else by its row.
+    """
+    by_id, by_row = _first_places(read.hashes, np.concatenate(state["parts"])), None
     if state["evidence"] is None:  # A checkpoint of format 1 has only the ids to go by.
         known = np.asarray(read.fitted.get("known", read.hashes))
-        ids_hold, by_row = bool(np.isin(read.hashes, known).any()), None
+        ids_hold = bool(np.isin(read.hashes, known).any())
     else:
-        cells, rows = read.fingerprints
+        (cells, rows), earlier = read.fingerprints, np.asarray(state["rows"])
         ids_hold = _ids_still_hold(state["evidence"], read.hashes, cells, read.adjacency)
-        # A few equal rows are chance.
-        recurs = np.isin(np.concatenate(state["rows"]), rows)
-        by_row = _part_of(rows, state["rows"]) if recurs.sum() > 0.1 * len(recurs) else None
+        recurs = np.isin(earlier[earlier != 0], rows)
+        if recurs.sum() > 0.1 * len(recurs):  # A few equal rows are chance.
+            by_row = _first_places(rows, earlier)
     if read.fitted["structure"] and not ids_hold:
         raise GraphRegError(
             "The model knows nodes by their ids and their place in the graph, and these ids name "
@@ -113,5 +116,6 @@ def earlier_parts(read: "Tables", state: Fitted) -> np.ndarray:
     return np.full_like(by_id, -1) if by_row is None else by_row
 
 
-def _part_of(hashes: np.ndarray, parts: list[Any]) -> np.ndarray:
-    return np.select([np.isin(hashes, np.asarray(part)) for part in parts], range(3), -1)
+def _first_places(hashes: np.ndarray, among: np.ndarray) -> np.ndarray:
+    distinct, first = np.unique(among, return_index=True)
+    return np.append(first, -1)[pd.Index(distinct).get_indexer(hashes)]

@@ -25,6 +25,7 @@ class Options:
             states; a plain edge list states nothing, and is undirected.
         split: A column of train, val and test. By default the labelled nodes are split at random.
         val_fraction: The share of each class's labels that chooses the epoch and calibrates.
+            With 0, the last epoch is kept.
         test_fraction: The share that is held out to measure accuracy. It may be 0.
         train_per_class: Train on at most so many labels of each class, and test on more.
         val_per_class: With train_per_class, validate on at most so many of each class.
@@ -77,13 +78,13 @@ class Options:
     encoding: str = "utf-8-sig"
 
     def __post_init__(self) -> None:
-        check_range("val_fraction", self.val_fraction, 0, 1, ends="()")
+        check_range("val_fraction", self.val_fraction, 0, 1, ends="[)")
         check_range("test_fraction", self.test_fraction, 0, 1 - self.val_fraction, ends="[)")
         if self.train_per_class is not None:
             check_range("train_per_class", self.train_per_class, 1)
             if self.split is not None:
                 raise GraphRegError("A split column leaves no room for train_per_class; drop one.")
-        check_range("val_per_class", self.val_per_class, 1)
+        check_range("val_per_class", self.val_per_class, 0)
         check_range("split_seed", self.split_seed, 0, 2**32 - 1)
         check_range("neighbors", self.neighbors, 1)
         check_choice("decimal", self.decimal or ".", (".", ","))

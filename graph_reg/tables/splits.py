@@ -34,12 +34,11 @@ def draw_parts(
         sizes = np.bincount(classes)
         shares = np.array([options.val_fraction, options.test_fraction * (stated is None)], "f")
         val, test = np.outer(shares, sizes.astype("f")).round().astype(int)
-        val = np.minimum(val.clip(min=1), sizes - 1)
+        val = np.minimum(val.clip(min=int(options.val_fraction > 0)), sizes - 1)
         train = sizes - val - np.minimum(test, sizes - val - 1)
         if options.train_per_class is not None:  # What that leaves over goes to the test.
             train = train.clip(max=options.train_per_class)
-            val = np.maximum(val, (sizes - train + 1) // 2).clip(max=options.val_per_class)
+            most = options.val_per_class * (options.val_fraction > 0)
+            val = np.maximum(val, (sizes - train + 1) // 2).clip(max=most)
         parts[pool] = (ranks >= train[classes]).astype(int) + (ranks >= (train + val)[classes])
-    if not (parts == 1).any():
-        raise GraphRegError("No class has a second label to validate on; label more nodes.")
     return parts

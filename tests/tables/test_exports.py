@@ -174,7 +174,8 @@ def test_a_text_model_embeds_once_and_serves_a_later_export(monkeypatch):
     nodes = pd.DataFrame(rows, columns=["title", "genre"])
     settings = {"text": "title", "text_model": name, "neighbors": 1}
     model = fit(Supervised, read(nodes, **settings), epochs=30).model
-    later = TableDataModule(pd.DataFrame({"title": ["kitten", "puppy", "motor", "wheel"]}))
+    titles = pd.DataFrame({"title": ["kitten", "puppy", "motor", "wheel"]})
+    later = TableDataModule(titles, neighbors=1)
     table = prediction_table(later, Trainer(**BARE).predict(model, later))
     assert table.prediction.tolist() == ["pets", "pets", "cars", "cars"]
     monkeypatch.setattr(library, "SentenceTransformer", None)

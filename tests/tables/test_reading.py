@@ -165,10 +165,16 @@ def test_long_whole_ids_survive_blanks_in_parquet():
         ({"nodes": NODES.replace("colour", "Height")}, r"two columns named 'Height'"),
         ({"edges": "from,source,target\n7,7,5\n"}, r"several columns .* one of from, source"),
         ({"edges": "7,5,1700000000\n"}, r"--data.weighted false"),
-        ({"nodes": "id;n;topic\na;1,250;x\nb;3;x\nc;4;y\n", "edges": None}, r"row 2, .* set --data.decimal"),
+        (
+            {"nodes": "id;n;topic\na;1,250;x\nb;3;x\nc;4;y\n", "edges": None},
+            r"row 2, .* set --data.decimal",
+        ),
         ({"nodes": NODES.replace("red", "röd").encode("cp1252")}, r"set --data.encoding"),
         ({"nodes": NODES.encode("utf-16")}, r"set --data.encoding"),
-        ({"nodes": "id,day,topic\na,01/02/2024,x\nb,,x\nc,,y\n", "edges": None}, r"row 2, .* day or month first"),
+        (
+            {"nodes": "id,day,topic\na,01/02/2024,x\nb,,x\nc,,y\n", "edges": None},
+            r"row 2, .* day or month first",
+        ),
         ({"nodes": NODES + "Total,9,,\n"}, r"row 7, .* row of sums"),
         ({"nodes": "\n"}, r"no rows"),
         ({"nodes": "id,topic\n"}, r"no rows"),

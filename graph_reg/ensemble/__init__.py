@@ -1,0 +1,21 @@
+"""Unlike models behind one interface, and their cross-validated blend."""
+
+from graph_reg.ensemble.gcn import RegularizedGCN
+from graph_reg.ensemble.linear import NeighborList, OwnColumns, SmoothedColumns
+from graph_reg.ensemble.member import Member, State
+from graph_reg.ensemble.propagation import Propagation
+from graph_reg.ensemble.residual import ResidualNetwork
+from graph_reg.ensemble.task import Task
+from graph_reg.ensemble.trees import Trees
+
+MEMBERS: dict[str, type[Member]] = {
+    "gcn": RegularizedGCN,
+    "residual": ResidualNetwork,
+    "trees": Trees,
+    "smoothed": SmoothedColumns,
+    "neighbors": NeighborList,
+    "columns": OwnColumns,
+    "propagation": Propagation,
+}
+
+__all__ = ["MEMBERS", "Member", "State", "Task"]

@@ -1,0 +1,57 @@
+"""Mixing the members' probabilities, by how well they predicted labels that they did not see."""
+
+from dataclasses import dataclass
+
+import torch
+from scipy.optimize import minimize_scalar
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+# No member may rule a class out alone.
+_LEAST_LOG_PROBABILITY = -7.0
+# With few labels the best weights are mostly luck, so each member starts with some credit.
+_PRIOR_LABELS = 0.5
+_ROUNDS = 100
+
+
+@dataclass(frozen=True)
+class Blend:
+    """Each member's logits are scaled by its `sharpness`; their probabilities are then averaged."""
+
+    weights: list[float]
+    sharpness: list[float]
+    final_sharpness: float = 1.0
+
+    @classmethod
+    def fit(cls, logits: Tensor, classes: Tensor) -> "Blend":
+        """From out-of-fold logits of shape (members, nodes, classes), by the EM algorithm."""
+        floored = _floored(logits)
+        sharpness = [_fit_sharpness(each, classes) for each in floored]
+        probabilities = (floored * torch.tensor(sharpness)[:, None, None]).softmax(dim=2)
+        of_truth = probabilities[:, torch.arange(len(classes)), classes].clamp_min(1e-30)
+        weights = torch.full((len(logits),), 1 / len(logits))
+        for _ in range(_ROUNDS):
+            weights = weights * (of_truth @ (weights @ of_truth).reciprocal()) + _PRIOR_LABELS
+            weights /= weights.sum()
+        mixed = cls(weights.tolist(), sharpness)(logits)
+        return cls(weights.tolist(), sharpness, _fit_sharpness(mixed, classes))
+
+    def __call__(self, logits: Tensor) -> Tensor:
+        """The blend's log-probabilities, of shape (nodes, classes)."""
+        weights, sharpness = torch.tensor([self.weights, self.sharpness])[..., None, None]
+        mixed = ((_floored(logits) * sharpness).log_softmax(dim=2) + weights.log()).logsumexp(dim=0)
+        return (mixed * self.final_sharpness).log_softmax(dim=1)
+
+
+def _floored(logits: Tensor) -> Tensor:
+    return logits.log_softmax(dim=2).logaddexp(torch.tensor(_LEAST_LOG_PROBABILITY))
+
+
+def _fit_sharpness(logits: Tensor, classes: Tensor) -> float:
+    """The inverse of a temperature, held near 1 unless the labels speak against that."""
+
+    def loss(factor: float) -> float:
+        total = cross_entropy(factor * logits, classes, reduction="sum")
+        return float(total) + (factor - 1) ** 2 / 2
+
+    return float(minimize_scalar(loss, bounds=(0.05, 20), options={"xatol": 0.01}).x)

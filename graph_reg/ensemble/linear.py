@@ -1,0 +1,110 @@
+"""Logistic regressions, on three views of a node."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from graph_reg.ensemble.member import Member, State
+from graph_reg.ensemble.task import COMPONENTS, Task
+from graph_reg.graph import Labels
+from graph_reg.graph.propagation import page_rank
+
+_ABSENT = -20.0
+# Beyond these, each label earns one more component.
+_LEAST_COMPONENTS = 48
+
+
+def fit_linear(rows: Any, classes: Tensor, num_classes: int, looseness: float) -> State:
+    """Weights and biases for rows of about length 1. `looseness` is the inverse of the penalty."""
+    from sklearn.linear_model import LogisticRegression
+
+    weight, bias = torch.zeros(rows.shape[1], num_classes), torch.full((num_classes,), _ABSENT)
+    present = classes.unique()
+    bias[present] = 0
+    if len(present) > 1:
+        with warnings.catch_warnings(action="ignore"):  # Of many classes, or a last digit's change.
+            model = LogisticRegression(C=looseness, tol=1e-3).fit(rows, classes.numpy())
+        fitted = present[-len(model.coef_) :]  # Of two classes, only the second has weights.
+        weight[:, fitted] = torch.from_numpy(model.coef_.T).float()
+        bias[fitted] = torch.from_numpy(model.intercept_).float()
+    return {"weight": weight, "bias": bias}
+
+
+def linear_logits(rows: Any, state: State) -> Tensor:
+    return torch.from_numpy(rows @ state["weight"].numpy()).float() + state["bias"]
+
+
+class OwnColumns(Member):
+    """A node's own features, and no edge."""
+
+    title = "own columns only"
+
+    def applies_to(self, task: Task) -> bool:
+        return task.num_own_features > 0
+
+    def fit(self, task: Task, labels: Labels) -> State:
+        rows = task.rows(labels.nodes)[:, : task.num_own_features] / task.row_length
+        state = fit_linear(rows, labels.classes, task.num_classes, 5)
+        return state | {"weight": state["weight"] / task.row_length}
+
+    def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
+        return linear_logits(task.rows(nodes)[:, : len(state["weight"])], state)
+
+
+class SmoothedColumns(Member):
+    """The features' principal components, spread far along the edges (Wu et al. 2019)."""
+
+    title = "smoothed columns"
+
+    def fit(self, task: Task, labels: Labels) -> State:
+        rows = task.derived(_smoothed, task.components)[:, : max(_LEAST_COMPONENTS, len(labels))]
+        state = {"components": task.components, "centre": rows.mean(dim=0)}
+        centred = normalize(rows[labels.nodes] - state["centre"]).numpy()
+        return state | fit_linear(centred, labels.classes, task.num_classes, 5)
+
+    def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
+        rows = task.derived(_smoothed, state["components"])[nodes, : len(state["centre"])]
+        return linear_logits(normalize(rows - state["centre"]).numpy(), state)
+
+    def peak_bytes(self, task: Task) -> float:
+        return 16 * task.graph.num_nodes * min(COMPONENTS, task.features.shape[1])
+
+
+def _smoothed(task: Task, components: Tensor) -> Tensor:
+    return page_rank(task.graph.gcn_matrix, task.features @ components.float(), 16, 0.12)
+
+
+class NeighborList(Member):
+    """Who a node's neighbours are, beside its own features (Zheleva and Getoor 2009).
+
+    Its weights belong to the nodes of one graph, so it is fitted anew whenever it predicts.
+    """
+
+    title = "list of neighbours"
+    reads_labels = True
+
+    def fit(self, task: Task, labels: Labels) -> State:
+        return {"scale": 0.6 / task.row_length}
+
+    def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
+        rows = task.derived(_with_neighbors, state["scale"])
+        known = rows[labels.nodes.numpy()]
+        used = np.unique(known.indices)
+        fitted = fit_linear(known[:, used], labels.classes, task.num_classes, 15)
+        return linear_logits(rows[nodes.numpy()][:, used], fitted)
+
+    def peak_bytes(self, task: Task) -> float:
+        # The solver keeps some 25 copies of its weights, in double precision.
+        return 200 * task.graph.num_nodes * task.num_classes + 30 * task.features.stored
+
+
+def _with_neighbors(task: Task, scale: float) -> scipy.sparse.csr_array:
+    links = task.graph.undirected.adjacency.to_scipy()
+    links = links * ((links**2).sum(axis=1) ** -0.5)[:, None]
+    own = scipy.sparse.csr_array(task.rows(torch.arange(task.graph.num_nodes)))
+    return scipy.sparse.hstack([links, scale * own], format="csr")

@@ -1,0 +1,46 @@
+"""Members that read nothing but the labels."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from graph_reg.ensemble.member import Member, State
+from graph_reg.ensemble.task import Task
+from graph_reg.graph import Labels
+from graph_reg.graph.propagation import page_rank
+
+_STEPS, _RESTART = 30, 0.1
+
+
+def class_shares(labels: Labels, num_classes: int) -> Tensor:
+    """Each class's share of the labels, with a half more of each so that none is 0."""
+    counts = labels.classes.bincount(minlength=num_classes) + 0.5
+    return counts / counts.sum()
+
+
+class MajorityClass(Member):
+    """The same answer for every node."""
+
+    title = "majority class"
+
+    def fit(self, task: Task, labels: Labels) -> State:
+        return {"commonest": class_shares(labels, task.num_classes).argmax()}
+
+    def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
+        return one_hot(state["commonest"], task.num_classes).float().expand(len(nodes), -1)
+
+
+class Propagation(Member):
+    """Spreads the labels along the edges (Zhou et al. 2003). Beyond their reach, size decides."""
+
+    title = "label propagation"
+    reads_labels = True
+
+    def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
+        known = labels.one_hot(task.graph.num_nodes, task.num_classes)
+        spread = page_rank(task.graph.gcn_matrix, known, _STEPS, _RESTART)[nodes]
+        spread += 1e-30 * class_shares(labels, task.num_classes)
+        return torch.log(spread / spread.sum(dim=1, keepdim=True) + 1e-3)
+
+    def peak_bytes(self, task: Task) -> float:
+        return 16 * task.graph.num_nodes * task.num_classes

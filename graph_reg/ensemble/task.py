@@ -1,0 +1,83 @@
+"""What members learn from, apart from the labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+
+from graph_reg.data import NodeDataModule
+from graph_reg.graph import Features, Graph, SparseFeatures
+
+T = TypeVar("T")
+COMPONENTS = 256
+_SAMPLE_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A graph and its scaled features, on the host. It holds no label.
+
+    Args:
+        num_own_features: The first so many features are not derived from the edges.
+        epochs: How long networks train.
+        device: Where they train.
+    """
+
+    features: Features
+    graph: Graph
+    num_classes: int
+    num_own_features: int
+    epochs: int = 100
+    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    _derived: dict[tuple, Any] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, data: NodeDataModule, *schedule: Any) -> "Task":
+        """A loaded data module's task, with any `epochs` and `device`."""
+        return cls(data.features, data.graph, data.num_classes, data.num_own_features, *schedule)
+
+    def derived(self, compute: Callable[..., T], *arguments: Any) -> T:
+        """`compute(task, *arguments)`, computed once for all folds."""
+        if (compute, *arguments) not in self._derived:
+            self._derived[compute, *arguments] = compute(self, *arguments)
+        return self._derived[compute, *arguments]
+
+    def forget(self) -> None:
+        """Free what `derived` holds."""
+        self._derived.clear()
+
+    def rows(self, nodes: Tensor) -> np.ndarray | scipy.sparse.csr_array:
+        """Some nodes' features, as scikit-learn takes them."""
+        rows = self.features.select_rows(nodes)
+        return (
+            rows.matrix.to_scipy() if isinstance(rows, SparseFeatures) else rows.to_dense().numpy()
+        )
+
+    @cached_property
+    def _sample(self) -> np.ndarray | scipy.sparse.csr_array:
+        size = self.graph.num_nodes
+        return self.rows(torch.arange(0, size, size // _SAMPLE_ROWS + 1))
+
+    @cached_property
+    def row_length(self) -> float:
+        """The root mean square of the rows' lengths."""
+        return float((self._sample**2).sum() / self._sample.shape[0]) ** 0.5 or 1.0
+
+    @cached_property
+    def components(self) -> Tensor:
+        """The features' principal directions, as the columns of a matrix in half precision."""
+        from sklearn.utils.extmath import randomized_svd  # Slow to import, as is all of it.
+
+        directions = randomized_svd(self._sample, COMPONENTS, n_iter=2, random_state=0)[2]
+        return torch.from_numpy(directions.T).half()
+
+    @cached_property
+    def filled_columns(self) -> Tensor:
+        """Those that most nodes have a value in, as with numbers among words."""
+        counts = (self._sample != 0).sum(axis=0)
+        return torch.from_numpy(np.flatnonzero(counts > 0.9 * self._sample.shape[0]))

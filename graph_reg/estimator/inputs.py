@@ -1,0 +1,96 @@
+"""What a user passes to `GraphClassifier`, as a data module."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch_geometric.data import Data, Dataset
+
+from graph_reg.core.errors import GraphRegError
+from graph_reg.data import GraphDataModule, NodeDataModule, Split, TableDataModule, pyg
+from graph_reg.graph import Graph
+from graph_reg.tables.options import Options
+from graph_reg.tables.splits import draw_parts
+
+_SOURCES = ("nodes", "edges", "features", "name", "dataset", "given_split")
+_SPLIT_OF_PYG = ("split", "train_per_class", "val_per_class")
+
+
+def for_training(
+    nodes: Any, edges: Any, label: Any, settings: dict[str, Any], validates: bool
+) -> NodeDataModule:
+    """Unless the user says otherwise, no label is kept for a test, and few for validation."""
+    shares = {"test_fraction": 0.0} | ({} if validates else {"val_fraction": 0.0})
+    if not isinstance(nodes, Data | Dataset):
+        return TableDataModule(nodes, edges, label, **shares | settings)
+    if label is not None:
+        raise GraphRegError("A PyG graph has its labels in y; leave label out.")
+    data = _module_of(nodes, edges, shares, settings)
+    if isinstance(data, TableDataModule) or settings.keys() & _SPLIT_OF_PYG:
+        return data
+    graph = pyg.single_graph(nodes)
+    masks = pyg.read_masks(nodes, graph, graph.num_nodes)
+    if "train" in masks:
+        return data
+    stated = _stated_parts(masks, graph.num_nodes)
+    labels = pyg.read_class_ids(graph, graph.num_nodes).unique(return_inverse=True)
+    classes = np.where(labels[0][labels[1]] >= 0, labels[1], -1)
+    parts = draw_parts(classes, stated, np.arange(len(stated)), Options(**shares), 0)
+    return data.with_split(Split(*(parts == number for number in range(3))))
+
+
+def for_predicting(
+    nodes: Any, edges: Any, settings: dict[str, Any], trained: dict[str, Any]
+) -> NodeDataModule:
+    """New data under the `trained` settings; with no `nodes`, the files or the graph of those."""
+    kept = {name: value for name, value in trained.items() if name not in _SOURCES}
+    if nodes is None:
+        if edges is not None or settings:
+            raise GraphRegError("Other data needs its nodes too; pass them first.")
+        if trained.get("name"):
+            return GraphDataModule(trained["name"], **kept)
+        if "nodes" not in trained:
+            raise GraphRegError("The checkpoint does not hold its graph; pass the data.")
+        nodes, edges, settings = (
+            trained["nodes"],
+            trained.get("edges"),
+            {"features": trained.get("features")},
+        )
+    is_pyg, was_table = isinstance(nodes, Data | Dataset), "edge_header" in trained
+    if was_table != (not is_pyg or pyg.single_graph(nodes).x is None):
+        kind = "tables, or a graph without x" if was_table else "a PyG graph with x"
+        raise GraphRegError(f"The model was trained on {kind}; pass the same now.")
+    if is_pyg:
+        return _module_of(nodes, edges, {}, kept | settings)
+    return TableDataModule(nodes, edges, **kept | settings)
+
+
+def _module_of(
+    source: Any, edges: Any, shares: dict[str, float], settings: dict[str, Any]
+) -> NodeDataModule:
+    """A PyG graph without features goes the way of tables, which derive some from the edges."""
+    if edges is not None:
+        raise GraphRegError("A PyG graph brings its own edges; leave edges out.")
+    data = pyg.single_graph(source)
+    if data.x is not None:
+        return GraphDataModule(dataset=source, **settings)
+    size = data.num_nodes
+    labels = pd.Series(pyg.read_class_ids(data, size), dtype="Int64")
+    parts = _stated_parts(pyg.read_masks(source, data, size), size)
+    nodes = pd.DataFrame({"id": range(size), "y": labels.mask(labels < 0)})
+    nodes["part"] = np.array(["train", "val", "test", ""])[parts]
+    graph: Graph = pyg.read_graph(data, size)
+    links = pd.DataFrame(graph.edge_index.T.numpy(), columns=["source", "target"])
+    links = links if graph.edge_weight is None else links.assign(weight=graph.edge_weight)
+    fixed = {"label": "y", "split": "part", "directed": True}
+    return TableDataModule(nodes, links, **shares | settings | fixed)
+
+
+def _stated_parts(masks: dict[str, torch.Tensor], size: int) -> np.ndarray:
+    """Each node's part by the first of the masks. Without a training mask, all others train."""
+    parts = np.full(size, -1 if "train" in masks else 0)
+    for number, part in enumerate(("train", "val", "test")):
+        if part in masks:
+            parts[masks[part].view(size, -1)[:, 0]] = number
+    return parts
