@@ -9,10 +9,10 @@ features.npz; docs/auto.md says where they come from. A stopped run goes on wher
 import argparse
 import json
 import time
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 import torch
@@ -133,15 +133,16 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--seeds", type=int, help="by default 3 with half of the labels, else 5")
     parser.add_argument("--output", type=Path, default=Path("runs/general"))
-    parser.add_argument("--workers", type=int, default=-1)
+    parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     jobs = [
-        joblib.delayed(stored)(options.output, path.parent, budget, options.first_seed + n, n == 0)
+        (options.output, path.parent, budget, options.first_seed + n, n == 0)
         for budget, count in SEEDS.items()
         for n in range(options.seeds or count)
         for path in sorted(options.folder.glob("*/nodes.csv"))
     ]
-    runs = pd.DataFrame(joblib.Parallel(options.workers)(jobs))
+    with get_context("spawn").Pool(options.workers) as pool:
+        runs = pd.DataFrame(pool.starmap(stored, jobs, chunksize=1))
     runs.round(4).to_csv(options.output / "runs.csv", index=False)
     report(runs)
 

@@ -2,8 +2,12 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from graph_reg.graph import Features
+
+# With fewer outputs, one product with mostly zeros is faster on the CPU than a batched one.
+_NARROW = 10
 
 
 class SideBySide(nn.Module):
@@ -18,6 +22,9 @@ class SideBySide(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         """From (nodes, copies · in_channels) to (nodes, copies · out_channels)."""
+        if self.bias.shape[1] < _NARROW:
+            blocks = torch.block_diag(*self.weight.permute(1, 2, 0))
+            return linear(rows, blocks, self.bias.flatten())
         stacked = rows.unflatten(1, (len(self.bias), -1)).transpose(0, 1)
         outputs = torch.baddbmm(self.bias[:, None], stacked, self.weight.transpose(0, 1))
         return outputs.transpose(0, 1).flatten(1)

@@ -13,9 +13,9 @@ from graph_reg.callbacks.lookup import callback_of, method_of
 class EpochProgress(ProgressBar):
     """A bar over the epochs, with the validation accuracy of the best one so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, enabled: bool = True) -> None:
         super().__init__()
-        self._enabled = True
+        self._enabled = enabled
         self._bar: tqdm | None = None
 
     def enable(self) -> None:

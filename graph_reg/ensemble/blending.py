@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 # No member may rule a class out alone.
 _LEAST_LOG_PROBABILITY = -7.0
 # With few labels the best weights are mostly luck, so each member starts with some credit.
-_PRIOR_LABELS = 0.5
+_PRIOR_LABELS = 0.4
 _ROUNDS = 100
 
 
@@ -26,7 +26,11 @@ class Blend:
     def fit(cls, logits: Tensor, classes: Tensor) -> "Blend":
         """From out-of-fold logits of shape (members, nodes, classes), by the EM algorithm."""
         floored = _floored(logits)
-        sharpness = [_fit_sharpness(each, classes) for each in floored]
+        # From a common scale, so that few labels do not favour the members that sound sure.
+        spreads = (floored - floored.mean(dim=2, keepdim=True)).square().mean(dim=(1, 2)).sqrt()
+        spreads = spreads.nan_to_num(1.0) + 1e-3
+        scaled = zip(floored, spreads.tolist(), strict=True)
+        sharpness = [_fit_sharpness(each / spread, classes) / spread for each, spread in scaled]
         probabilities = (floored * torch.tensor(sharpness)[:, None, None]).softmax(dim=2)
         of_truth = probabilities[:, torch.arange(len(classes)), classes].clamp_min(1e-30)
         weights = torch.full((len(logits),), 1 / len(logits))

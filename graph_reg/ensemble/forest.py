@@ -9,7 +9,6 @@ from torch.nn.functional import embedding_bag
 
 from graph_reg.ensemble.member import State
 
-_TREES = 64
 _CHUNK_ROWS = 2048
 
 
@@ -20,7 +19,7 @@ def fit_forest(rows: Tensor, classes: Tensor, num_classes: int) -> State:
     # Larger leaves for more rows and classes, which bounds the forest's size.
     leaf = max(1 + (len(rows) > 200), len(rows) // 2000, len(rows) * num_classes // 50_000)
     model = ExtraTreesClassifier(
-        _TREES,
+        64 if len(rows) < 1000 else 40,
         max_features=0.2,
         min_samples_leaf=leaf,
         n_jobs=torch.get_num_threads(),

@@ -15,10 +15,11 @@ from graph_reg.graph import Batch, Features, Graph, Labels, SparseMatrix, dropou
 from graph_reg.losses.strength import automatic_alignment, default_weight_decay, scarcity
 
 _HIDDEN, _DROPOUT = 32, 0.5
-_ALPHA, _TEMPERATURE, _REPLACED = 0.5, 0.5, 0.5
+_ALPHA, _TEMPERATURE, _REPLACED = 0.5, 0.4, 0.5
 _WARM_UP, _RAMP = 0.25, 0.1
-# A regularizer that is weaker than this changes nothing, and is not worth its time.
-_LEAST_ALPHA = 0.1
+# Other members serve graphs on which the regularizer harms, so this one keeps it up for so many
+# times as many labels as a lone model would. Once it is weak, it is not worth its time.
+_ALPHA_LASTS, _DECAY_LASTS, _LEAST_ALPHA = 10, 3, 0.15
 
 
 class _Network(nn.Module):
@@ -44,7 +45,7 @@ class RegularizedGCN(NetworkMember):
         return _Network(task.features.shape[1], task.num_classes, copies)
 
     def weight_decay(self, labels_per_class: float) -> float:
-        return default_weight_decay(labels_per_class)
+        return default_weight_decay(labels_per_class / _DECAY_LASTS)
 
     def objective(
         self, network: nn.Module, batch: Batch, known: Tensor
@@ -54,7 +55,7 @@ class RegularizedGCN(NetworkMember):
         truth = one_hot(known + 1, shape[1] + 1)[..., 1:].permute(1, 2, 0).float()
         truth /= truth.sum(dim=(1, 2), keepdim=True)
         shares, labels_per_class = truth.sum(dim=2, keepdim=True), len(known) / shape[1]
-        alpha = _ALPHA * scarcity(labels_per_class) ** 0.5
+        alpha = _ALPHA * scarcity(labels_per_class / _ALPHA_LASTS)
         alignment = automatic_alignment(labels_per_class)
 
         def spread(matrix: SparseMatrix, values: Tensor) -> Tensor:

@@ -65,7 +65,7 @@ class SmoothedColumns(Member):
         rows = task.derived(_smoothed, task.components)[:, : max(_LEAST_COMPONENTS, len(labels))]
         state = {"components": task.components, "centre": rows.mean(dim=0)}
         centred = normalize(rows[labels.nodes] - state["centre"]).numpy()
-        return state | fit_linear(centred, labels.classes, task.num_classes, 5)
+        return state | fit_linear(centred, labels.classes, task.num_classes, 2.5)
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
         rows = task.derived(_smoothed, state["components"])[nodes, : len(state["centre"])]

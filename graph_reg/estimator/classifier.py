@@ -12,7 +12,6 @@ from lightning.pytorch.utilities.seed import isolate_rng
 from sklearn.base import BaseEstimator
 
 from graph_reg.callbacks import EpochProgress, RunResult, prediction_table
-from graph_reg.callbacks.baselines import Baselines
 from graph_reg.callbacks.checkpoints import best_checkpoint
 from graph_reg.callbacks.lookup import callback_of
 from graph_reg.callbacks.verdict import describe
@@ -74,8 +73,7 @@ class GraphClassifier(BaseEstimator):
         with isolate_rng():
             method = self._new_method()
             data = inputs.for_training(nodes, edges, label, settings, not method.cross_validates)
-            callbacks = [Baselines(), *[EpochProgress()] * self.verbose]
-            shown = {"callbacks": callbacks, "enable_progress_bar": self.verbose}
+            shown = {"callbacks": [EpochProgress(self.verbose)], "enable_progress_bar": True}
             train(method, data, None, max_epochs=self.max_epochs, **shown)
             self.result_ = callback_of(method.trainer, RunResult).result
             self.method_, self._checkpoint = method, best_checkpoint(method.trainer)

@@ -21,7 +21,7 @@ def for_training(
     nodes: Any, edges: Any, label: Any, settings: dict[str, Any], validates: bool
 ) -> NodeDataModule:
     """Unless the user says otherwise, no label is kept for a test, and few for validation."""
-    shares = {"test_fraction": 0.0} | ({} if validates else {"val_fraction": 0.0})
+    shares: dict[str, Any] = {"test_fraction": 0.0, **({} if validates else {"val_fraction": 0.0})}
     if not isinstance(nodes, Data | Dataset):
         return TableDataModule(nodes, edges, label, **shares | settings)
     if label is not None:
@@ -67,7 +67,7 @@ def for_predicting(
 
 
 def _module_of(
-    source: Any, edges: Any, shares: dict[str, float], settings: dict[str, Any]
+    source: Any, edges: Any, shares: dict[str, Any], settings: dict[str, Any]
 ) -> NodeDataModule:
     """A PyG graph without features goes the way of tables, which derive some from the edges."""
     if edges is not None:
@@ -83,7 +83,7 @@ def _module_of(
     graph: Graph = pyg.read_graph(data, size)
     links = pd.DataFrame(graph.edge_index.T.numpy(), columns=["source", "target"])
     links = links if graph.edge_weight is None else links.assign(weight=graph.edge_weight)
-    fixed = {"label": "y", "split": "part", "directed": True}
+    fixed: dict[str, Any] = {"label": "y", "split": "part", "directed": True}
     return TableDataModule(nodes, links, **shares | settings | fixed)
 
 

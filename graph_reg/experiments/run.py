@@ -15,6 +15,7 @@ import torch
 from lightning import Trainer, seed_everything
 from lightning.pytorch.cli import ReduceLROnPlateau
 from lightning.pytorch.utilities.seed import isolate_rng
+from threadpoolctl import threadpool_limits
 from torch_geometric.data import Data, Dataset
 
 from graph_reg import data, methods
@@ -184,7 +185,7 @@ def isolated() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with quiet_libraries():
+        with quiet_libraries(), threadpool_limits(1):
             yield
     finally:
         torch.set_num_threads(threads)

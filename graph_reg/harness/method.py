@@ -1,6 +1,7 @@
 """What every method is to the Trainer, whether or not it has weights."""
 
 import inspect
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -229,4 +230,6 @@ class Method(LightningModule):
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
         """Lightning's loader, but weights-only for URLs too."""
         kwargs.setdefault("weights_only", True)
-        return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
+        with warnings.catch_warnings():  # Not every method has weights.
+            warnings.filterwarnings("ignore", "The state dict in .* contains no parameters")
+            return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)

@@ -132,15 +132,13 @@ def test_validating_first_does_not_spoil_a_fit(method):
 
 
 REFUSED_BACKBONES = {
-    "NodeMixup": ["GCN", "MLP", "GAT", "APPNP", "MixHop", "GraphSAGE", "GIN"],
+    "NodeMixup": ["GCN", "MLP", "GAT", "APPNP", "MixHop", "GraphSAGE", "GIN", "Residual"],
     **{name: ["MLP"] for name in ("SMixup", "DropEdge", "GCNLPA", "GAugM", "GAugO")},
 }
 
 
 @pytest.mark.parametrize("name", WITH_WEIGHTS)
-@pytest.mark.parametrize(
-    "backbone", ["GCN", "MLP", "GAT", "APPNP", "MixHop", "GraphSAGE", "TwoBranchSAGE", "GIN"]
-)
+@pytest.mark.parametrize("backbone", [*REFUSED_BACKBONES["NodeMixup"], "TwoBranchSAGE"])
 def test_a_backbone_trains_or_is_refused_before_the_first_step(name, backbone):
     if backbone in REFUSED_BACKBONES.get(name, ()):
         with pytest.raises(GraphRegError, match="backbone"):
