@@ -1,6 +1,6 @@
 """The GCN with NASA's regularizer, as a member."""
 
-from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -47,35 +47,31 @@ class RegularizedGCN(NetworkMember):
     def weight_decay(self, labels_per_class: float) -> float:
         return default_weight_decay(labels_per_class / _DECAY_LASTS)
 
-    def objective(
-        self, network: nn.Module, batch: Batch, known: Tensor
-    ) -> Callable[[float], Tensor]:
-        # Probabilities have the shape (copies, classes, nodes), in which softmax is fastest.
-        shape = (*network.get_parameter("second.bias").shape, batch.graph.num_nodes)
-        truth = one_hot(known + 1, shape[1] + 1)[..., 1:].permute(1, 2, 0).float()
-        truth /= truth.sum(dim=(1, 2), keepdim=True)
-        shares, labels_per_class = truth.sum(dim=2, keepdim=True), len(known) / shape[1]
+    def loss(
+        self, network: Any, batch: Batch, known: Tensor, labels_per_class: float, progress: float
+    ) -> Tensor:
         alpha = _ALPHA * scarcity(labels_per_class / _ALPHA_LASTS)
-        alignment = automatic_alignment(labels_per_class)
-
-        def spread(matrix: SparseMatrix, values: Tensor) -> Tensor:
-            return (matrix @ values.flatten(0, 1).T).T.reshape(shape)
-
-        def loss(progress: float) -> Tensor:
-            ramp = min(1, (progress - _WARM_UP) / _RAMP) * (alpha >= _LEAST_ALPHA)
-            graph = neighbor_replace(batch.graph, _REPLACED) if ramp > 0 else batch.graph
-            predicted = network(batch.features, graph).T.reshape(shape).log_softmax(dim=1)
-            total = -(truth * predicted[..., batch.train.nodes]).sum()
-            if ramp > 0:
-                votes = spread(graph.mean_matrix, predicted.detach().exp()).clamp_min(1e-30)
-                votes *= (shares / votes.mean(dim=2, keepdim=True)) ** alignment
-                targets = (votes.clamp_min(1e-30).log() / _TEMPERATURE).softmax(dim=1)
-                agreement = (spread(graph.mean_matrix.T, targets) * predicted).sum()
-                total = total - ramp * alpha * agreement / graph.num_nodes
-            return total
-
-        return loss
+        ramp = min(1, (progress - _WARM_UP) / _RAMP) * (alpha >= _LEAST_ALPHA)
+        graph = neighbor_replace(batch.graph, _REPLACED) if ramp > 0 else batch.graph
+        # Probabilities have the shape (copies, classes, nodes), in which softmax is fastest.
+        shape = (*network.second.bias.shape, graph.num_nodes)
+        predicted = network(batch.features, graph).T.reshape(shape).log_softmax(dim=1)
+        truth = one_hot(known + 1, shape[1] + 1)[..., 1:].permute(1, 2, 0).float()
+        truth /= truth.sum(dim=(1, 2), keepdim=True).clamp(min=1)
+        supervised = -(truth * predicted[..., batch.train.nodes]).sum()
+        if ramp <= 0:
+            return supervised
+        votes = _spread(graph.mean_matrix, predicted.detach().exp()).clamp_min(1e-30)
+        shortfall = truth.sum(dim=2, keepdim=True) / votes.mean(dim=2, keepdim=True)
+        votes *= shortfall ** automatic_alignment(labels_per_class)
+        targets = (votes.clamp_min(1e-30).log() / _TEMPERATURE).softmax(dim=1)
+        agreement = (_spread(graph.mean_matrix.T, targets) * predicted).sum()
+        return supervised - ramp * alpha * agreement / graph.num_nodes
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
         with torch.no_grad():
             return self.restored(task, state)(task.features, task.graph)[nodes]
+
+
+def _spread(matrix: SparseMatrix, values: Tensor) -> Tensor:
+    return (matrix @ values.flatten(0, 1).T).T.reshape(values.shape)

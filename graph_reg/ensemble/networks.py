@@ -1,18 +1,19 @@
 """Training the networks of all folds side by side, on a fixed schedule."""
 
-import math
 from abc import abstractmethod
-from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from graph_reg.data.loaders import SampledSubgraphs
 from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Batch, Labels
 
-# A pass holds as many folds as fit in this. Were it the free memory, a seed would not repeat.
-PASS_BYTES = 2 * 10**9
+# Beyond either, a step takes a subgraph. Were it the free memory, a seed would not repeat.
+STEP_NODES, STEP_BYTES = 40_000, 2 * 10**9
 _LEARNING_RATE = 0.02
 _AVERAGED_SHARE = 0.25
 
@@ -27,10 +28,10 @@ class NetworkMember(Member):
         """A new network. Each of its weights has the copies in its last dimension but one."""
 
     @abstractmethod
-    def objective(
-        self, network: nn.Module, batch: Batch, known: Tensor
-    ) -> Callable[[float], Tensor]:
-        """The sum of the copies' losses, as a function of how much of the training is done.
+    def loss(
+        self, network: Any, batch: Batch, known: Tensor, labels_per_class: float, progress: float
+    ) -> Tensor:
+        """The sum of the copies' losses, once the share `progress` of the training is done.
 
         `known` has a row for each of `batch.train`, and a column for each copy: the class or -1.
         """
@@ -39,48 +40,47 @@ class NetworkMember(Member):
     def weight_decay(self, labels_per_class: float) -> float: ...
 
     def peak_bytes(self, task: Task) -> float:
-        return task.graph.num_nodes * (self.bytes_a_node + 40 * task.num_classes)
-
-    def folds_a_pass(self, task: Task) -> int:
-        return max(1, int(PASS_BYTES / self.peak_bytes(task)))
+        """To predict, which takes the whole graph."""
+        return task.graph.num_nodes * (self.bytes_a_node / 3 + 12 * task.num_classes)
 
     def remark(self, task: Task, fits: int) -> str | None:
-        passes = math.ceil(fits / self.folds_a_pass(task))
-        return f"trained in {passes} batches of folds, to save memory" if passes > 1 else None
+        size = self._step_nodes(task, fits)
+        return f"trained on batches of {size:,} nodes" if size < task.graph.num_nodes else None
 
     def fit(self, task: Task, labels: Labels) -> State:
         return self.fit_each(task, [labels])[0]
 
     def fit_each(self, task: Task, label_sets: list[Labels]) -> list[State]:
-        whole = label_sets[-1]
-        batch = Batch(task.features, task.graph, whole).to(task.device)
+        """With no validation to choose an epoch, the last epochs' weights are averaged."""
+        whole, copies = label_sets[-1], len(label_sets)
         held = [torch.isin(whole.nodes, labels.nodes) for labels in label_sets]
         known = whole.classes[:, None].where(torch.stack(held, dim=1), -1).to(task.device)
-        parts = known.split(self.folds_a_pass(task), dim=1)
-        return [state for part in parts for state in self._train(task, batch, part)]
+        # In place of its class, each label carries its row of `known` into a batch.
+        batch = Batch(task.features, task.graph, replace(whole, classes=torch.arange(len(whole))))
+        size, labels_per_class = self._step_nodes(task, copies), len(whole) / task.num_classes
+        sampler = SampledSubgraphs(batch, size) if size < task.graph.num_nodes else None
 
-    def _train(self, task: Task, batch: Batch, known: Tensor) -> list[State]:
-        """With no validation to choose an epoch, the last epochs' weights are averaged."""
-        network = self.network(task, known.shape[1]).to(task.device)
-        decay = self.weight_decay(len(known) / task.num_classes)
+        network, decay = self.network(task, copies), self.weight_decay(labels_per_class)
+        weights = network.to(task.device).state_dict()
         optimizer = torch.optim.Adam(
             network.parameters(), _LEARNING_RATE, weight_decay=decay, fused=True
         )
-        loss, weights = self.objective(network, batch, known), network.state_dict()
         means = {name: torch.zeros_like(weight) for name, weight in weights.items()}
         averaged = max(1, int(_AVERAGED_SHARE * task.epochs))
-        for epoch in range(task.epochs):
+        for epoch in range(1, task.epochs + 1):
+            batch = (sampler.sample() if sampler else batch).to(task.device)
+            rows = known[batch.train.classes]
             optimizer.zero_grad()
-            loss((epoch + 1) / task.epochs).backward()
+            self.loss(network, batch, rows, labels_per_class, epoch / task.epochs).backward()
             optimizer.step()
-            if epoch >= task.epochs - averaged:
+            if epoch > task.epochs - averaged:
                 means = {name: means[name] + weights[name] / averaged for name in weights}
-        return [
-            {name: mean[..., [number], :].cpu() for name, mean in means.items()}
-            for number in range(known.shape[1])
-        ]
+        return [{n: mean[..., [k], :].cpu() for n, mean in means.items()} for k in range(copies)]
 
-    def restored(self, task: Task, state: State) -> nn.Module:
+    def _step_nodes(self, task: Task, copies: int) -> int:
+        return min(STEP_NODES, STEP_BYTES // copies // (self.bytes_a_node + 40 * task.num_classes))
+
+    def restored(self, task: Task, state: State) -> Any:
         with torch.device("meta"):
             network = self.network(task, 1)
         network.load_state_dict(state, assign=True)

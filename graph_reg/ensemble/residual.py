@@ -1,6 +1,6 @@
 """The residual network, with the labels among its inputs (Shi et al. 2021), as a member."""
 
-from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -45,26 +45,16 @@ class ResidualNetwork(NetworkMember):
     def weight_decay(self, labels_per_class: float) -> float:
         return default_weight_decay(labels_per_class) / 2
 
-    def objective(
-        self, network: nn.Module, batch: Batch, known: Tensor
-    ) -> Callable[[float], Tensor]:
-        assert isinstance(network, _Network)
-        nodes = batch.train.nodes
-
-        def loss(progress: float) -> Tensor:
-            is_shown = torch.rand(len(known), 1, device=known.device) < 0.5
-            logits = network.given(batch.features, batch.graph, nodes, known.where(is_shown, -1))
-            logits = logits.index_select(0, nodes).view(known.numel(), -1)
-            asked = known.where(~is_shown, -1).flatten()
-            total = cross_entropy(logits, asked, ignore_index=-1, reduction="sum")
-            return total / (len(known) / 2)
-
-        return loss
+    def loss(
+        self, network: Any, batch: Batch, known: Tensor, labels_per_class: float, progress: float
+    ) -> Tensor:
+        nodes, is_shown = batch.train.nodes, torch.rand(len(known), 1, device=known.device) < 0.5
+        logits = network.given(batch.features, batch.graph, nodes, known.where(is_shown, -1))
+        logits = logits.index_select(0, nodes).view(known.numel(), -1)
+        asked = known.where(~is_shown, -1).flatten()
+        return cross_entropy(logits, asked, ignore_index=-1, reduction="sum") / (len(known) / 2)
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
-        network = self.restored(task, state)
-        assert isinstance(network, _Network)
+        network, shown = self.restored(task, state), labels.classes[:, None]
         with torch.no_grad():
-            return network.given(task.features, task.graph, labels.nodes, labels.classes[:, None])[
-                nodes
-            ]
+            return network.given(task.features, task.graph, labels.nodes, shown)[nodes]

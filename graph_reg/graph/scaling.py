@@ -61,9 +61,9 @@ class Scaler:
             tails = robust.fit_sparse(columns, values, x.shape[1])
             values = values if tails is None else robust.tame(values, tails[:, columns])
             largest = values.new_zeros(x.shape[1]).scatter_reduce(0, columns, values.abs(), "amax")
-            if by_rarity and not (x.values() % 1).any():  # Inverse document frequency.
+            if by_rarity and _are_counts(columns, x.values().double(), x.shape[1]):
                 holders = columns[x.values() != 0].bincount(minlength=x.shape[1])
-                largest /= 1 + ((1 + len(x)) / (1 + holders)).log()
+                largest /= 1 + ((1 + len(x)) / (1 + holders)).log()  # Inverse document frequency.
             return cls(divisors=_nonzero(largest), row_norm=2, tails=tails)
         x = x.to_dense()
         if len(x) > _MANY_NODES:
@@ -148,6 +148,14 @@ def _two_hop_spread(features: Features, graph: Graph) -> float:
         sketch = torch.randn(width, sketch_width, generator=generator) / sketch_width**0.5
     averaged = graph.mean_matrix @ (graph.mean_matrix @ (features @ sketch))
     return float(averaged.var(dim=0).sum().sqrt())
+
+
+def _are_counts(columns: Tensor, values: Tensor, width: int) -> bool:
+    """Whether, in any unit, each value is a whole multiple of its column's smallest."""
+    columns, sizes = columns[values != 0], values[values != 0].abs()
+    units = sizes.new_full((width,), torch.inf).scatter_reduce(0, columns, sizes, "amin")
+    counts = sizes / units[columns]
+    return counts.allclose(counts.round())
 
 
 def _is_sparse(x: Tensor) -> bool:

@@ -29,7 +29,8 @@ def test_the_gap_is_the_backbone_s_on_the_original_graph_at_no_extra_pass():
             return super().forward(features, graph)
 
     trainer = fit(Counted, epochs=6, warmup_epochs=0, trainer=BARE | {"num_sanity_val_steps": 0})
-    assert passes == [False] + [True, False] * 6  # The first tries the backbone out.
+    # The first tries the backbone out, and the last scores each class in the best epoch.
+    assert passes == [False, *[True, False] * 6, False]
     data = trainer.datamodule
     logits = trainer.lightning_module.eval()(data.features, data.graph).detach()
     losses = cross_entropy(logits, data.labels, reduction="none").numpy()

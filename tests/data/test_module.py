@@ -134,7 +134,7 @@ NAN_ROW = planted().x.index_fill(0, torch.tensor([7]), torch.nan)
         ({"y": torch.arange(90) - 5}, {}, "whole number from 0"),
         ({"y": torch.eye(90, 3)}, {}, "one class number"),
         ({"val_mask": torch.arange(90) < 20}, {}, "train and val nodes overlap in 12"),
-        ({"val_mask": None}, {}, "val_mask is missing"),
+        ({"train_mask": torch.zeros(90, dtype=torch.bool)}, {}, "train_mask is missing"),
         ({"train_mask": torch.arange(12)}, {}, "call it train_idx"),
         ({}, {"split": "random"}, "needs 50 labelled nodes of each class, but class 0 has 30"),
         ({}, {"split": "few_label"}, "needs 5 public training nodes"),

@@ -79,7 +79,7 @@ def test_the_gcn_member_has_the_gradient_of_nasa_s_loss(monkeypatch):
     monkeypatch.setattr("graph_reg.ensemble.gcn.automatic_alignment", lambda labels: 0)
     data, member = loaded(), RegularizedGCN()
     batch, network = data.train_dataloader().batch, member.network(Task.of(data), 1).eval()
-    own = member.objective(network, batch, batch.train.classes[:, None])(1.0)
+    own = member.loss(network, batch, batch.train.classes[:, None], 4, 1.0)
     logits = network(batch.features, batch.graph)
     regularizer = nasa_loss(logits, batch.graph.edge_index, temperature=0.4)
     plain = batch.train.cross_entropy(logits) + 0.5 * regularizer

@@ -64,12 +64,11 @@ def test_a_result_is_reused_only_if_nothing_changed(executed):
     assert new_runs(datasets={"toy": planted(seed=1)}) == 2
 
 
-def test_only_the_release_sets_the_keys_of_stored_results_and_studies_apart(monkeypatch):
-    monkeypatch.setattr("graph_reg.experiments.run.RESULTS_RELEASE", "0.1.0")
+def test_the_keys_of_this_release_s_results_and_studies_still_match():
     released = {
-        "Supervised": "37c6fc96fe6578bd6463285e",
-        "NASA": "953ad05c86233b25edbe9623",
-        "SMixup": "3af7900b2ee31fcc3ab1adbc",
+        "Supervised": "495860c66e79f7626f855950",
+        "NASA": "184d9ea5eb7947a03900cffb",
+        "SMixup": "64c5bdcae8f408cf2ad749d1",
     }
     assert {name: Run.from_settings({"model": name}).key("digest") for name in released} == released
 

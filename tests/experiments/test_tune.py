@@ -55,7 +55,7 @@ def test_workers_share_a_study_that_refuses_other_settings():
         ({"space": {"model.alpha": [1]}}, "alpha"),
         ({"space": {"model.lr": [1e30]}}, "Every trial diverged"),
         ({"space": {"data.split_seed": [1, 2]}}, "easier split"),
-        ({"metric": "test_acc"}, "choose one of val_acc"),
+        ({"metric": "test_acc"}, "choose a validation score"),
         ({"storage": "nonsense"}, "database URL"),
     ],
 )

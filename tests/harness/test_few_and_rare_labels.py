@@ -73,7 +73,8 @@ def test_rare_words_weigh_more_and_other_numbers_do_not():
     x[:, 0], x[0, 1] = 1, 1
     row = Scaler.of_units(x).transform(x).to_dense()[0]
     assert row[1] / row[0] == pytest.approx(1 + np.log(10 / 2))
-    row = Scaler.of_units(x / 2).transform(x / 2).to_dense()[0]
+    x[1, 0] = 0.7
+    row = Scaler.of_units(x).transform(x).to_dense()[0]
     assert row[0] == row[1]
 
 

@@ -185,7 +185,7 @@ def test_a_signal_shows_in_the_exit_status(name, hook, status):
 def test_a_locale_without_utf_8_garbles_nothing():
     rows = "".join(f"{n % 2 + n / 50},{'猫犬'[n % 2]}\n" for n in range(30))
     Path("nodes.csv").write_text(f"größe,種類😀\n{rows}", encoding="utf-8")
-    config = "data: {nodes: nodes.csv, label: 種類😀}\ntrainer: {max_epochs: 3}  # α\n"
+    config = "model: NASA\ndata: {nodes: nodes.csv, label: 種類😀}\ntrainer: {max_epochs: 3}  # α\n"
     Path("own.yaml").write_text(config, encoding="utf-8")
     narrow = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     commands = [

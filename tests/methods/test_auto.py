@@ -147,11 +147,11 @@ def test_on_another_graph_the_members_that_read_labels_step_aside():
 
 
 def test_members_that_do_not_fit_are_batched_or_left_out_and_it_says_so(monkeypatch):
-    monkeypatch.setattr(networks, "PASS_BYTES", 200_000)
-    monkeypatch.setattr("graph_reg.methods.auto.free_bytes", lambda device: 150_000)
+    monkeypatch.setattr(networks, "STEP_NODES", 60)
+    monkeypatch.setattr("graph_reg.methods.auto.free_bytes", lambda device: 45_000)
     trainer = auto()
     notes = "\n".join(trainer.model.findings()["notes"])
-    assert "regularized GCN: trained in 3 batches" in notes
+    assert "regularized GCN: trained on batches of 60 nodes" in notes
     assert "residual network: left out, as it needs" in notes
     assert "residual network" not in weights(trainer)
     assert (predicted(trainer).argmax(dim=1) == planted().y).float().mean() > 0.9
