@@ -20,6 +20,7 @@ LAYERS = [
     "config methods",
     "harness",
     "callbacks",
+    "insight",
     "ensemble",
     "data figures prediction",
     "augment backbones losses metrics",

@@ -25,7 +25,8 @@ PREDICTED = torch.load(MODELS / "probabilities.pt")
 def test_a_stored_run_predicts_resumes_and_repeats(folder):
     shutil.copytree(folder, ".", dirs_exist_ok=True)
     cli("predict --ckpt_path best.ckpt --output now.csv")
-    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv("predictions.csv"), atol=1e-5)
+    now = pd.read_csv("now.csv").drop(columns="label")
+    pd.testing.assert_frame_equal(now, pd.read_csv("predictions.csv"), atol=1e-5)
     cli("fit --ckpt_path last.ckpt --trainer.max_epochs 8 --trainer.logger false")
     cli("fit --config config.yaml --trainer.default_root_dir again")
     results = [json.loads(Path(run, "result.json").read_text()) for run in ("runs", "again")]
@@ -58,4 +59,4 @@ def test_a_stored_model_reads_its_tables_as_it_did(name):
     shutil.copytree(MODELS.with_name("tables"), ".", dirs_exist_ok=True)
     cli(f"predict --ckpt_path {name}.ckpt --data.nodes {name}.csv --data.edges edges.csv")
     now, then = (pd.read_csv(file) for file in ("predictions.csv", f"{name}-predictions.csv"))
-    pd.testing.assert_frame_equal(now, then, atol=1e-5)
+    pd.testing.assert_frame_equal(now.drop(columns="label"), then, atol=1e-5)

@@ -5,15 +5,16 @@ from typing import Any
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.utilities import rank_zero_info
+from torch import Tensor
 
 from graph_reg.backbones.modes import evaluating
 from graph_reg.callbacks.best_epoch import BestEpoch
 from graph_reg.callbacks.lookup import callback_of, data_of, method_of
 from graph_reg.callbacks.result import RunResult
-from graph_reg.callbacks.verdict import describe
 from graph_reg.ensemble import Task
 from graph_reg.ensemble.findings import baselines_for
 from graph_reg.graph import Labels
+from graph_reg.insight.verdict import describe
 from graph_reg.metrics.scores import overall_scores
 
 
@@ -24,23 +25,32 @@ class Baselines(Callback):
     """
 
     def __init__(self) -> None:
-        self._never_predicted: list[str] = []
+        self.logits: Tensor | None = None
+        """Every node's, calibrated, from the best epoch."""
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
-        data, method = data_of(trainer), method_of(trainer)
-        batch = data.evaluation_batch().to(module.device)
-        with torch.no_grad(), evaluating(module), callback_of(trainer, BestEpoch).in_place(module):
-            predictions = method.evaluate(batch).argmax(dim=1).cpu()
+        best, batch = callback_of(trainer, BestEpoch), data_of(trainer).evaluation_batch()
+        with torch.no_grad(), evaluating(module), best.in_place(module):
+            logits = method_of(trainer).evaluate(batch.to(module.device)).cpu()
+        self.logits = logits / best.calibration.values["temperature"]
+
+    def counts(self, trainer: Trainer) -> list[int]:
+        """How often each class is predicted for a node that the method did not train on."""
+        assert self.logits is not None
+        data = data_of(trainer)
         is_open = torch.tensor(data.needs_prediction).index_fill(0, _read(trainer).nodes, False)
-        found = predictions[is_open if is_open.any() else slice(None)]
-        counts = found.bincount(minlength=data.num_classes)
-        self._never_predicted = [n for n, c in zip(data.class_names, counts, strict=True) if not c]
+        found = self.logits.argmax(dim=1)[is_open if is_open.any() else data.needs_prediction]
+        return found.bincount(minlength=data.num_classes).tolist()
 
     def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
-        run, held_out = callback_of(trainer, RunResult), data_of(trainer).val_labels
-        added: dict[str, Any] = {"never_predicted": self._never_predicted}
+        if self.logits is None:  # It was resumed after its last epoch.
+            return
+        run, data = callback_of(trainer, RunResult), data_of(trainer)
+        counts = zip(data.class_names, self.counts(trainer), strict=True)
+        added: dict[str, Any] = {"never_predicted": [name for name, n in counts if n == 0]}
+        added["chosen_labels"] = data.has_chosen_labels
         if "baselines" not in run.result and "val_acc" in run.result:
-            added["baselines"] = {"val": _scores(trainer, held_out)}
+            added["baselines"] = {"val": _scores(trainer, data.val_labels)}
         run.add(trainer, added)
         rank_zero_info(describe(run.result))
 
@@ -52,8 +62,7 @@ class Baselines(Callback):
 
 
 def _read(trainer: Trainer) -> Labels:
-    data = data_of(trainer)
-    return data.seen_labels if method_of(trainer).cross_validates else data.train_labels
+    return method_of(trainer).read_labels(data_of(trainer))
 
 
 def _scores(trainer: Trainer, held_out: Labels) -> dict[str, dict[str, float]]:

@@ -12,8 +12,10 @@ from graph_reg.callbacks.guard import RunGuard
 from graph_reg.callbacks.history import History
 from graph_reg.callbacks.lookup import callbacks_of, data_of
 from graph_reg.callbacks.pictures import Calibration, ConfusionMatrix, HomophilyAccuracy, LossCurves
+from graph_reg.callbacks.report import RunReport
 from graph_reg.callbacks.result import RunResult
 from graph_reg.callbacks.resumption import Resumption
+from graph_reg.data import TableDataModule
 
 
 def default_callbacks(trainer: Trainer) -> list[Callback]:
@@ -25,7 +27,8 @@ def default_callbacks(trainer: Trainer) -> list[Callback]:
     wanted += [GeneralizationGap, History, BestEpoch, RunResult]
     is_watched = keeps_files(trainer) or trainer.progress_bar_callback
     if is_watched and not data_of(trainer).is_named and not trainer.fast_dev_run:  # type: ignore[attr-defined]
-        wanted.append(Baselines)
+        is_reported = keeps_files(trainer) and isinstance(data_of(trainer), TableDataModule)
+        wanted += [Baselines, RunReport] if is_reported else [Baselines]
     if trainer.loggers and not trainer.fast_dev_run:  # type: ignore[attr-defined]
         wanted += [LossCurves, ConfusionMatrix, Calibration, HomophilyAccuracy]
     return [kind() for kind in wanted if not callbacks_of(trainer, kind)]

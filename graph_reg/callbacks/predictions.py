@@ -13,6 +13,7 @@ from graph_reg.callbacks.lookup import data_of, method_of
 from graph_reg.core.errors import GraphRegError
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import EvaluationBatch
+from graph_reg.insight.suspects import suspect_labels
 from graph_reg.storage.atomic import local_path, write_atomically
 from graph_reg.storage.spreadsheet import to_csv
 
@@ -26,15 +27,20 @@ def prediction_table(
     """
     probabilities = probabilities[0] if isinstance(probabilities, list) else probabilities
     values = data.class_columns(probabilities).cpu().numpy()
+    classes, seen = pd.Series(data.class_values), data.seen_labels
+    given = data.labels.index_copy(0, seen.nodes, seen.classes)
     table = pd.DataFrame(
         {
             "id": data.node_ids,
-            "prediction": pd.Series(data.class_values).array[values.argmax(axis=1)],
+            "prediction": classes.array[values.argmax(axis=1)],
             "confidence": values.max(axis=1),
             **{
                 f"p_{name}": column for name, column in zip(data.class_names, values.T, strict=True)
             },
             "split": np.array(["train", "val", "test", "none"])[data.split_parts()],
+            "label": classes.convert_dtypes(convert_string=False).array.take(
+                given.numpy(), allow_fill=True
+            ),
         }
     )
     wanted = table[data.needs_prediction]
@@ -80,11 +86,17 @@ class PredictionWriter(Callback):
             write_atomically(self.path, to_csv(table) if is_csv else table.to_parquet(index=False))
 
 
-class RunPredictions(Callback):
-    """Writes `predictions.csv` in the run's folder when `fit` ends."""
+class RunTables(Callback):
+    """For a method that cross-validates, writes `predictions.csv` and `suspect_labels.csv`."""
 
     def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if keeps_files(trainer):
-            data = data_of(trainer)
-            table = prediction_table(data, module.predict_step(data.evaluation_batch(), 0))
-            write_atomically(run_folder(trainer) / "predictions.csv", to_csv(table))
+        data, method = data_of(trainer), method_of(trainer)
+        if keeps_files(trainer) and (held_out := method.held_out(data)):
+            tables = {
+                "predictions": prediction_table(
+                    data, method.predict_step(data.evaluation_batch(), 0)
+                ),
+                "suspect_labels": suspect_labels(data, *held_out),
+            }
+            for name, table in tables.items():
+                write_atomically(run_folder(trainer) / f"{name}.csv", to_csv(table))

@@ -21,6 +21,8 @@ COMMANDS = {
     "test": ("train", "Score a checkpoint on its test nodes."),
     "predict": ("train", "Write a checkpoint's prediction for every node."),
     "inspect": ("inspect", "Show how the input is read: columns, counts and classes."),
+    "suggest": ("labelling", "Write the nodes that are most worth labelling."),
+    "explain": ("labelling", "Say why a node gets its class."),
     "benchmark": ("benchmark", "Compare methods over graphs, splits and seeds."),
     "tune": ("tune", "Search for settings on validation scores."),
     "probe": ("probe", "Score augmentations by consistency and diversity."),

@@ -7,7 +7,7 @@ from graph_reg.config.parser import checked_arguments
 from graph_reg.config.settings import Settings, section_of
 from graph_reg.tables.assembly import STRUCTURAL_FEATURES, read_tables
 from graph_reg.tables.description import class_table, overview
-from graph_reg.tables.options import Options
+from graph_reg.tables.options import Options, Sources
 from graph_reg.tables.splits import draw_parts
 
 
@@ -18,6 +18,7 @@ class _Arguments(Options):
     nodes: list[str] | str | None = None
     edges: list[str] | str | None = None
     features: str | None = None
+    label_files: list[str] | str | None = None
     batch_size: int | None = None
 
 
@@ -32,7 +33,7 @@ def run(args: list[str]) -> None:
 
 def _of_tables(settings: Settings) -> list[str]:
     given = _Arguments(**checked_arguments(_Arguments, section_of(settings, "data")))
-    read = read_tables(given.nodes, given.edges, given.features, given)
+    read = read_tables(Sources(given.nodes, given.edges, given.features, given.label_files), given)
     parts = draw_parts(read.labels, read.parts, read.hashes, given, given.split_seed)
     width = sum(block.shape[1] for block in read.blocks.values() if block.ndim == 2)
     features = f"{width + STRUCTURAL_FEATURES * read.fitted['structure']:,}"

@@ -12,7 +12,7 @@ from graph_reg.config.settings import SECTIONS, Settings, flatten
 from graph_reg.core.errors import GraphRegError
 
 _TAKES_SEVERAL = re.compile(
-    r"--data\.(init_args\.)?(nodes|edges|features|ignore|numeric|categorical|text|unlabelled)"
+    r"--data\.(init_args\.)?(nodes|edges|features|label_files|ignore|numeric|categorical|text|unlabelled)"
 )
 _EPILOG = (
     "Settings are written as for fit: --data.name Cora --model.dropout 0.3 --trainer.max_epochs 500"
@@ -22,11 +22,11 @@ _EPILOG = (
 class CommandParser(argparse.ArgumentParser):
     """A command's parser. Its description is the command's line in the main help."""
 
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, epilog: str = _EPILOG) -> None:
         super().__init__(
             f"graph-reg {command}",
             description=COMMANDS[command][1],
-            epilog=_EPILOG,
+            epilog=epilog,
             allow_abbrev=False,
         )
 

@@ -7,9 +7,8 @@ from lightning import Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 
 from graph_reg.callbacks import RunResult, run_folder
-from graph_reg.callbacks.folder import keeps_files
 from graph_reg.callbacks.lookup import callback_of, data_of, method_of
-from graph_reg.callbacks.verdict import describe
+from graph_reg.insight.verdict import describe
 
 
 def of_fit(trainer: Trainer) -> str:
@@ -27,8 +26,9 @@ def of_fit(trainer: Trainer) -> str:
             errors = _errors(result[f"{stage}_ece_before"], result[f"{stage}_ece_after"])
             lines.append(f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}, {errors}")
     lines.append(f"  run folder   {run_folder(trainer)}")
-    if is_blend and keeps_files(trainer):
-        lines.append(f"  predictions  {run_folder(trainer) / 'predictions.csv'}")
+    for title, name in ("predictions", "predictions.csv"), ("report", "report.html"):
+        if (run_folder(trainer) / name).exists():
+            lines.append(f"  {title:<13}{run_folder(trainer) / name}")
     if is_blend or "never_predicted" in result:
         lines += ["", describe(result)]
     if isinstance(trainer.logger, TensorBoardLogger) and not is_blend:

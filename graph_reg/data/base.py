@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from lightning import LightningDataModule
 from torch import Tensor
@@ -20,6 +21,7 @@ from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels, Spa
 from graph_reg.graph.lazy import LazyFeatures
 from graph_reg.storage.plain import plain_settings
 from graph_reg.tables.description import overview
+from graph_reg.tables.naming import FeatureName
 
 
 def digest(tensors: list[Tensor]) -> str:
@@ -53,6 +55,8 @@ class NodeDataModule(LightningDataModule):
     node_ids: Any
     needs_prediction: np.ndarray
     """False for nodes of a kind that cannot have the label."""
+    is_labelled: np.ndarray
+    """True also for a label that a trained model does not know."""
     num_splits: int | None
     """How many splits `split_seed` chooses among; None if it draws at random."""
 
@@ -64,6 +68,7 @@ class NodeDataModule(LightningDataModule):
         self.reading_report: list[str] = []
         self.test_report: list[str] = []
         self.has_given_split = False
+        self.has_suggested_labels = False
         self.is_named = False
         """Whether it is one of the benchmark graphs, and not the user's own."""
         self.follows_checkpoint = False
@@ -122,11 +127,41 @@ class NodeDataModule(LightningDataModule):
         """Load the graph, even if its own split cannot be drawn."""
         self.setup()
 
+    def load_unsplit(self) -> None:
+        """Load the graph, even if it has no label."""
+        self._load()
+
+    @property
+    def label_name(self) -> str:
+        """What the user calls the label."""
+        return "label"
+
+    def describe(self, nodes: np.ndarray) -> pd.DataFrame:
+        """These nodes' ids, and any columns that a person would know them by."""
+        return pd.DataFrame({"id": nodes})
+
+    def find_node(self, name: Any) -> int:
+        """The number of the node that has this id."""
+        if not (str(name).isdecimal() and int(name) < len(self.labels)):
+            raise GraphRegError(f"There is no node {name}; they are 0 to {len(self.labels) - 1}.")
+        return int(name)
+
+    def feature_names(self) -> list[FeatureName]:
+        return [FeatureName("x", f"column {number}") for number in range(self.num_features)]
+
+    @property
+    def has_chosen_labels(self) -> bool:
+        """Whether the labelled nodes are plainly no random sample: suggested, or well connected."""
+        nodes, wanted = self.seen_labels.nodes.numpy(), self.needs_prediction
+        ranks = pd.Series(self.graph.degrees).where(wanted).rank(pct=True)
+        lead = ranks.iloc[nodes].mean() - 0.5
+        return self.has_suggested_labels or bool(lead > max(0.12, 3 / (12 * len(nodes) + 1) ** 0.5))
+
     def _adopt(
         self, features: Features, graph: Graph, labels: Tensor, class_names: list[str]
     ) -> None:
         self.num_features, self.num_classes = features.shape[1], len(class_names)
-        self.num_own_features = self.num_features
+        self.num_own_features, self.is_labelled = self.num_features, (labels >= 0).numpy()
         self.class_names, self.class_ids = class_names, range(len(class_names))
         self.labels, self.features, self.graph = labels, features, graph
         self.node_ids, self.needs_prediction = range(len(labels)), np.ones(len(labels), bool)

@@ -15,12 +15,14 @@ from graph_reg.data.base import NodeDataModule
 from graph_reg.data.splits import Split
 from graph_reg.data.table_tensors import to_tensors
 from graph_reg.graph import Features, Graph, Labels
-from graph_reg.tables import identity
+from graph_reg.tables import identity, naming
 from graph_reg.tables.assembly import STRUCTURAL_FEATURES, Tables, read_tables
+from graph_reg.tables.edges import positions
 from graph_reg.tables.files import split_sheet
-from graph_reg.tables.options import SPLIT_SETTINGS, Options, as_list
+from graph_reg.tables.label_files import USUAL_LABEL
+from graph_reg.tables.options import SPLIT_SETTINGS, Options, Sources, as_list
 from graph_reg.tables.splits import draw_parts
-from graph_reg.tables.table import Fitted
+from graph_reg.tables.table import Fitted, as_text
 
 Source: TypeAlias = str | Path | pd.DataFrame
 # The runs of one process share what was read, for as long as the files stay the same.
@@ -38,6 +40,7 @@ class TableDataModule(NodeDataModule):
         edges: The edge list, or several. Without one, nodes are joined to their nearest neighbours.
         label: The column to predict. Blank cells are unlabelled nodes.
         features: A further file of features: .npy, sparse .npz, or JSON lists of feature ids.
+        label_files: Tables of ids and further labels, such as those that `suggest` writes.
         batch_size: Train on subgraphs of at most so many nodes, and evaluate in chunks. By default
             each step takes the whole graph.
     """
@@ -49,6 +52,7 @@ class TableDataModule(NodeDataModule):
         label: str | int | None = None,
         features: str | Path | None = None,
         *,
+        label_files: list[Source] | Source | None = None,
         batch_size: int | None = None,
         **kwargs: Any,
     ) -> None:
@@ -56,7 +60,7 @@ class TableDataModule(NodeDataModule):
         self.options = Options(label=label, **kwargs)
         if self.options.text_model and Path(self.options.text_model).expanduser().is_dir():
             self.options.text_model = _absolute(self.options.text_model)
-        self.sources: dict[str, Any] = {"nodes": nodes, "edges": edges, "features": features}
+        self.sources = Sources(nodes, edges, features, label_files)._asdict()
         self.hparams.update(asdict(self.options), batch_size=batch_size)
         for name, given in self.sources.items():
             if as_list(given) and all(isinstance(each, str | Path) for each in as_list(given)):
@@ -105,9 +109,14 @@ class TableDataModule(NodeDataModule):
         read = self._read
         return _split(draw_parts(read.labels, read.parts, read.hashes, self.options, seed))
 
-    def _load_tables(self, fitted: Fitted | None = None) -> tuple[Tables, Features, Graph]:
-        nodes, edges, features = self.sources.values()
-        read = read_tables(nodes, edges, features, self.options, fitted)
+    def load_unsplit(self) -> None:
+        self._adopt_tables(*self._load_tables(may_lack_labels=True))
+        self._use_split(Split(()))
+
+    def _load_tables(
+        self, fitted: Fitted | None = None, may_lack_labels: bool = False
+    ) -> tuple[Tables, Features, Graph]:
+        read = read_tables(Sources(**self.sources), self.options, fitted, may_lack_labels)
         return read, *to_tensors(read, self.options.neighbors, self.batch_size is not None)
 
     def _adopt_tables(self, read: Tables, features: Features, graph: Graph) -> None:
@@ -116,6 +125,7 @@ class TableDataModule(NodeDataModule):
         self.node_ids = pd.Index(read.ids.values, tupleize_cols=False)
         self.class_values, self.needs_prediction = read.class_values, read.needs_prediction
         self.reading_report, self._read = read.report, read
+        self.is_labelled, self.has_suggested_labels = read.labels != -1, read.are_suggested
         self.num_own_features -= len(read.fitted.get("edge_types", ()))
         self.num_own_features -= STRUCTURAL_FEATURES * read.fitted["structure"]
 
@@ -124,6 +134,23 @@ class TableDataModule(NodeDataModule):
         self._parts = super().split_parts()
         self._state = self._state | {"token": uuid.uuid4().hex}
         self._state.pop("parts", None)
+
+    @property
+    def label_name(self) -> str:
+        name = next(n for n, role in self._read.fitted["roles"].items() if role == "label")
+        return name if self._read.table.has_header else USUAL_LABEL
+
+    def describe(self, nodes: np.ndarray) -> pd.DataFrame:
+        return naming.recognisable(self._read, nodes)
+
+    def find_node(self, name: Any) -> int:
+        node = positions(as_text(pd.Series([name], dtype=object)), self._read.ids.keys)[0]
+        if node < 0:
+            raise GraphRegError(f"No node has the id {str(name)!r}; take one from the node table.")
+        return int(node)
+
+    def feature_names(self) -> list[naming.FeatureName]:
+        return naming.feature_names(self._read)
 
     def split_parts(self) -> np.ndarray:
         return self._parts

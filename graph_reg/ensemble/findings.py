@@ -4,6 +4,7 @@ from typing import Any
 
 from torch import Tensor
 
+from graph_reg.data import NodeDataModule
 from graph_reg.ensemble.blending import Blend
 from graph_reg.ensemble.linear import OwnColumns
 from graph_reg.ensemble.member import Member
@@ -45,17 +46,16 @@ def of_baselines(
     return {"baselines": {"val": found}}
 
 
-def of_blend(logits: Tensor, labels: Labels, names: list[str], unlabelled: int) -> dict[str, Any]:
+def of_blend(logits: Tensor, data: NodeDataModule) -> dict[str, Any]:
     """The out-of-fold scores, under the names of validation scores, and the estimate."""
-    classes, score = labels.classes, headline(len(names))
+    classes, names = data.seen_labels.classes, data.class_names
+    score = headline(len(names))
     found = scores("val", logits, classes) | class_scores("val", logits, classes, names)
     values: dict[str, Any] = {name: float(value) for name, value in found.items()}
     values["estimate"] = None
-    if (
-        f"val/{score}" in values
-        and classes.bincount()[classes].median() >= LEAST_LABELS_FOR_ESTIMATE
-    ):
+    has_enough = classes.bincount()[classes].median() >= LEAST_LABELS_FOR_ESTIMATE
+    if f"val/{score}" in values and has_enough and not data.has_chosen_labels:
         value = round(values[f"val/{score}"], 7)
-        interval = score_interval(value, classes, len(names), unlabelled)
+        interval = score_interval(score, value, classes, data.num_unlabelled)
         values["estimate"] = {"score": score, "value": value, "interval": interval}
     return values

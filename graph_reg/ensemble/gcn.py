@@ -9,7 +9,7 @@ from torch.nn.functional import one_hot
 from graph_reg.augment.neighbor_replace import neighbor_replace
 from graph_reg.backbones.side_by_side import SideBySide
 from graph_reg.ensemble.member import State
-from graph_reg.ensemble.networks import NetworkMember
+from graph_reg.ensemble.networks import NetworkMember, Step
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Batch, Features, Graph, Labels, SparseMatrix, dropout
 from graph_reg.losses.strength import automatic_alignment, default_weight_decay, scarcity
@@ -47,11 +47,9 @@ class RegularizedGCN(NetworkMember):
     def weight_decay(self, labels_per_class: float) -> float:
         return default_weight_decay(labels_per_class / _DECAY_LASTS)
 
-    def loss(
-        self, network: Any, batch: Batch, known: Tensor, labels_per_class: float, progress: float
-    ) -> Tensor:
-        alpha = _ALPHA * scarcity(labels_per_class / _ALPHA_LASTS)
-        ramp = min(1, (progress - _WARM_UP) / _RAMP) * (alpha >= _LEAST_ALPHA)
+    def loss(self, network: Any, batch: Batch, known: Tensor, step: Step) -> Tensor:
+        alpha = _ALPHA * scarcity(step.labels_per_class / _ALPHA_LASTS)
+        ramp = min(1, (step.progress - _WARM_UP) / _RAMP) * (alpha >= _LEAST_ALPHA)
         graph = neighbor_replace(batch.graph, _REPLACED) if ramp > 0 else batch.graph
         # Probabilities have the shape (copies, classes, nodes), in which softmax is fastest.
         shape = (*network.second.bias.shape, graph.num_nodes)
@@ -63,7 +61,7 @@ class RegularizedGCN(NetworkMember):
             return supervised
         votes = _spread(graph.mean_matrix, predicted.detach().exp()).clamp_min(1e-30)
         shortfall = truth.sum(dim=2, keepdim=True) / votes.mean(dim=2, keepdim=True)
-        votes *= shortfall ** automatic_alignment(labels_per_class)
+        votes *= shortfall ** (automatic_alignment(step.labels_per_class) * step.has_fair_shares)
         targets = (votes.clamp_min(1e-30).log() / _TEMPERATURE).softmax(dim=1)
         agreement = (_spread(graph.mean_matrix.T, targets) * predicted).sum()
         return supervised - ramp * alpha * agreement / graph.num_nodes

@@ -44,7 +44,7 @@ class OnOwnGraph(Backbone):
     """An ensemble that gets the `labels` on a graph of their `size` in nodes and entries alone."""
 
     def __init__(
-        self, ensemble: Callable[[Labels], Ensemble], labels: Labels, size: tuple[int, int]
+        self, ensemble: Callable[[Labels, int], Ensemble], labels: Labels, size: tuple[int, int]
     ) -> None:
         super().__init__()
         self.ensemble, self.labels, self.size = ensemble, labels, size
@@ -59,4 +59,4 @@ class OnOwnGraph(Backbone):
             )
         is_own = (graph.num_nodes, len(graph.pattern)) == self.size
         labels = self.labels.select(torch.full((len(self.labels),), is_own))
-        return self.ensemble(labels)(features, graph)
+        return self.ensemble(labels, graph.num_nodes)(features, graph)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +18,14 @@ _LEARNING_RATE = 0.02
 _AVERAGED_SHARE = 0.25
 
 
+class Step(NamedTuple):
+    """The share of the training that is done, and what a batch does not show of the labels."""
+
+    progress: float
+    labels_per_class: float
+    has_fair_shares: bool
+
+
 class NetworkMember(Member):
     """A member whose network holds a copy for each set of labels. The copies share their noise."""
 
@@ -28,10 +36,8 @@ class NetworkMember(Member):
         """A new network. Each of its weights has the copies in its last dimension but one."""
 
     @abstractmethod
-    def loss(
-        self, network: Any, batch: Batch, known: Tensor, labels_per_class: float, progress: float
-    ) -> Tensor:
-        """The sum of the copies' losses, once the share `progress` of the training is done.
+    def loss(self, network: Any, batch: Batch, known: Tensor, step: Step) -> Tensor:
+        """The sum of the copies' losses.
 
         `known` has a row for each of `batch.train`, and a column for each copy: the class or -1.
         """
@@ -71,7 +77,8 @@ class NetworkMember(Member):
             batch = (sampler.sample() if sampler else batch).to(task.device)
             rows = known[batch.train.classes]
             optimizer.zero_grad()
-            self.loss(network, batch, rows, labels_per_class, epoch / task.epochs).backward()
+            step = Step(epoch / task.epochs, labels_per_class, task.has_fair_shares)
+            self.loss(network, batch, rows, step).backward()
             optimizer.step()
             if epoch > task.epochs - averaged:
                 means = {name: means[name] + weights[name] / averaged for name in weights}

@@ -8,7 +8,7 @@ from torch.nn.functional import cross_entropy, one_hot
 
 from graph_reg.backbones import Residual
 from graph_reg.ensemble.member import State
-from graph_reg.ensemble.networks import NetworkMember
+from graph_reg.ensemble.networks import NetworkMember, Step
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Batch, Features, Graph, Labels
 from graph_reg.losses.strength import default_weight_decay
@@ -45,9 +45,7 @@ class ResidualNetwork(NetworkMember):
     def weight_decay(self, labels_per_class: float) -> float:
         return default_weight_decay(labels_per_class) / 2
 
-    def loss(
-        self, network: Any, batch: Batch, known: Tensor, labels_per_class: float, progress: float
-    ) -> Tensor:
+    def loss(self, network: Any, batch: Batch, known: Tensor, step: Step) -> Tensor:
         nodes, is_shown = batch.train.nodes, torch.rand(len(known), 1, device=known.device) < 0.5
         logits = network.given(batch.features, batch.graph, nodes, known.where(is_shown, -1))
         logits = logits.index_select(0, nodes).view(known.numel(), -1)

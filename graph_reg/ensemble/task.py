@@ -24,6 +24,7 @@ class Task:
 
     Args:
         num_own_features: The first so many features are not derived from the edges.
+        has_fair_shares: Whether the labels' class shares may be taken for the graph's.
         epochs: How long networks train.
         device: Where they train.
     """
@@ -32,6 +33,7 @@ class Task:
     graph: Graph
     num_classes: int
     num_own_features: int
+    has_fair_shares: bool = True
     epochs: int = 100
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     _derived: dict[tuple, Any] = field(default_factory=dict, init=False)
@@ -39,7 +41,8 @@ class Task:
     @classmethod
     def of(cls, data: NodeDataModule, *schedule: Any) -> "Task":
         """A loaded data module's task, with any `epochs` and `device`."""
-        return cls(data.features, data.graph, data.num_classes, data.num_own_features, *schedule)
+        sizes = data.num_classes, data.num_own_features
+        return cls(data.features, data.graph, *sizes, not data.has_suggested_labels, *schedule)
 
     def derived(self, compute: Callable[..., T], *arguments: Any) -> T:
         """`compute(task, *arguments)`, computed once for all folds."""
@@ -68,13 +71,16 @@ class Task:
         """The root mean square of the rows' lengths."""
         return float((self._sample**2).sum() / self._sample.shape[0]) ** 0.5 or 1.0
 
-    @cached_property
-    def components(self) -> Tensor:
-        """The features' principal directions, as the columns of a matrix in half precision."""
+    def directions(self, count: int) -> Tensor:
+        """The features' first principal directions, as the columns of a matrix."""
         from sklearn.utils.extmath import randomized_svd  # Slow to import, as is all of it.
 
-        directions = randomized_svd(self._sample, COMPONENTS, n_iter=2, random_state=0)[2]
-        return torch.from_numpy(directions.T).half()
+        return torch.from_numpy(randomized_svd(self._sample, count, n_iter=2, random_state=0)[2].T)
+
+    @cached_property
+    def components(self) -> Tensor:
+        """Many of those, in the precision in which they are stored."""
+        return self.directions(COMPONENTS).half()
 
     @cached_property
     def filled_columns(self) -> Tensor:

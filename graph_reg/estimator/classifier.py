@@ -8,21 +8,28 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
+from lightning import Trainer
 from lightning.pytorch.utilities.seed import isolate_rng
 from sklearn.base import BaseEstimator
+from torch import Tensor
 
 from graph_reg.callbacks import EpochProgress, RunResult, prediction_table
+from graph_reg.callbacks.baselines import Baselines
 from graph_reg.callbacks.checkpoints import best_checkpoint
-from graph_reg.callbacks.lookup import callback_of
-from graph_reg.callbacks.verdict import describe
+from graph_reg.callbacks.lookup import callback_of, data_of
+from graph_reg.callbacks.report import RunReport
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule
 from graph_reg.estimator import inputs
 from graph_reg.experiments.run import model_class
 from graph_reg.harness.quiet import quiet_libraries
 from graph_reg.harness.training import SILENT, new_trainer, train
+from graph_reg.insight.explanation import Explanation, explain
+from graph_reg.insight.suggestion import suggestions
+from graph_reg.insight.suspects import suspect_labels
+from graph_reg.insight.verdict import describe
 from graph_reg.methods import Method
-from graph_reg.storage.atomic import local_path
+from graph_reg.storage.atomic import local_path, write_atomically
 from graph_reg.storage.checkpoint import SafeCheckpointIO, header
 
 
@@ -75,9 +82,12 @@ class GraphClassifier(BaseEstimator):
             data = inputs.for_training(nodes, edges, label, settings, not method.cross_validates)
             shown = {"callbacks": [EpochProgress(self.verbose)], "enable_progress_bar": True}
             train(method, data, None, max_epochs=self.max_epochs, **shown)
-            self.result_ = callback_of(method.trainer, RunResult).result
-            self.method_, self._checkpoint = method, best_checkpoint(method.trainer)
-            self._own: pd.DataFrame | None = self._predict(data)
+        self._fit: Trainer | None = method.trainer
+        self.result_ = callback_of(method.trainer, RunResult).result
+        self.method_, self._checkpoint = method, best_checkpoint(method.trainer)
+        logits = callback_of(method.trainer, Baselines).logits
+        assert logits is not None
+        self._own: pd.DataFrame | None = prediction_table(data, logits.softmax(1), every_node=True)
         self._checkpoint["result"] = self.result_
         self.classes_ = pd.Series(data.class_values).to_numpy()
         if self.verbose:
@@ -101,9 +111,45 @@ class GraphClassifier(BaseEstimator):
         self._check_fitted()
         if nodes is None and edges is None and not settings and self._own is not None:
             return self._own.copy()
-        trained = self._checkpoint["datamodule_hyper_parameters"]
+        return prediction_table(*self._applied(nodes, edges, settings), every_node=True)
+
+    def suggest(
+        self, nodes: Any = None, edges: Any = None, *, count: int = 20, **settings: Any
+    ) -> pd.DataFrame:
+        """The nodes most worth labelling, best first. Filled in, it is one of `label_files`.
+
+        It needs no label and no `fit`. After `fit`, it follows the model's doubts.
+        """
+        if hasattr(self, "method_"):
+            data, probabilities = self._applied(nodes, edges, settings)
+            return suggestions(data, count, data.class_columns(probabilities), self.seed)
+        return suggestions(inputs.for_suggesting(nodes, edges, settings), count, None, self.seed)
+
+    def explain(
+        self, node: Any, nodes: Any = None, edges: Any = None, **settings: Any
+    ) -> Explanation:
+        """Why the node with this id gets its class. Print the result."""
+        data, method = self._applied(nodes, edges, settings)[0], self.method_
+        number = data.find_node(node)
+        if not data.needs_prediction[number]:
+            raise GraphRegError(f"{node} is of a type that gets no prediction; choose another.")
         with isolate_rng():
-            return self._predict(inputs.for_predicting(nodes, edges, settings, trained))
+            return explain(method.calibrated_logits, data, method.read_labels(data), number)
+
+    def suspect_labels(self) -> pd.DataFrame:
+        """The given labels that Auto doubts, most suspect first."""
+        data = data_of(self._trainer_of_fit())
+        if not (held_out := self.method_.held_out(data)):
+            raise GraphRegError("Only Auto checks every label; fit that.")
+        return suspect_labels(data, *held_out)
+
+    def report(self, path: str | Path) -> None:
+        """Write one page about the fit, as HTML."""
+        with isolate_rng():
+            page = RunReport().page(self._trainer_of_fit())
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise GraphRegError(f"Cannot write {path}; name an .html file.")
+        write_atomically(path, page)
 
     def save(self, path: str | Path) -> None:
         """Write a checkpoint that holds no pickle. `graph-reg predict` takes it too."""
@@ -125,7 +171,7 @@ class GraphClassifier(BaseEstimator):
         model.classes_, model.result_ = pd.Series(classes).to_numpy(), checkpoint.get("result", {})
         stored = checkpoint.get("predictions")
         model._own = None if stored is None else pd.read_parquet(io.BytesIO(stored.numpy()))
-        model._checkpoint = checkpoint
+        model._checkpoint, model._fit = checkpoint, None
         return model
 
     def _new_method(self) -> Method:
@@ -136,10 +182,23 @@ class GraphClassifier(BaseEstimator):
         method.seed = check_range("seed", self.seed, 0, 2**32 - 1)
         return method
 
-    def _predict(self, data: NodeDataModule) -> pd.DataFrame:
-        with quiet_libraries():
-            probabilities = new_trainer(SILENT, "").predict(self.method_, data)
-        return prediction_table(data, probabilities, every_node=True)
+    def _applied(self, nodes: Any, edges: Any, settings: dict) -> tuple[NodeDataModule, Tensor]:
+        """Other data or that of `fit`, as the model sees it, and the probabilities."""
+        self._check_fitted()
+        if nodes is None and edges is None and not settings and self._fit is not None:
+            data = data_of(self._fit)
+        else:
+            trained = self._checkpoint["datamodule_hyper_parameters"]
+            data = inputs.for_predicting(nodes, edges, settings, trained)
+        with isolate_rng(), quiet_libraries():
+            found: Any = new_trainer(SILENT, "").predict(self.method_, data)
+        return data, found[0]
+
+    def _trainer_of_fit(self) -> Trainer:
+        self._check_fitted()
+        if self._fit is None:
+            raise GraphRegError("A loaded model has no record of its folds; call fit again.")
+        return self._fit
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "method_"):

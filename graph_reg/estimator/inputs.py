@@ -13,7 +13,7 @@ from graph_reg.graph import Graph
 from graph_reg.tables.options import Options
 from graph_reg.tables.splits import draw_parts
 
-_SOURCES = ("nodes", "edges", "features", "name", "dataset", "given_split")
+_SOURCES = ("nodes", "edges", "features", "label_files", "name", "dataset", "given_split")
 _SPLIT_OF_PYG = ("split", "train_per_class", "val_per_class")
 
 
@@ -40,23 +40,31 @@ def for_training(
     return data.with_split(Split(*(parts == number for number in range(3))))
 
 
+def for_suggesting(nodes: Any, edges: Any, settings: dict[str, Any]) -> NodeDataModule:
+    """The graph, loaded, with whatever labels it has."""
+    if nodes is None:
+        raise GraphRegError("There is no model and no data; give the nodes, or a trained model.")
+    if isinstance(nodes, Data | Dataset):
+        data = _module_of(nodes, edges, {}, settings)
+    else:
+        data = TableDataModule(nodes, edges, **settings)
+    data.load_unsplit()
+    return data
+
+
 def for_predicting(
     nodes: Any, edges: Any, settings: dict[str, Any], trained: dict[str, Any]
 ) -> NodeDataModule:
     """New data under the `trained` settings; with no `nodes`, the files or the graph of those."""
     kept = {name: value for name, value in trained.items() if name not in _SOURCES}
     if nodes is None:
-        if edges is not None or settings:
-            raise GraphRegError("Other data needs its nodes too; pass them first.")
         if trained.get("name"):
-            return GraphDataModule(trained["name"], **kept)
+            return GraphDataModule(trained["name"], **kept | settings)
         if "nodes" not in trained:
             raise GraphRegError("The checkpoint does not hold its graph; pass the data.")
-        nodes, edges, settings = (
-            trained["nodes"],
-            trained.get("edges"),
-            {"features": trained.get("features")},
-        )
+        files = {name: trained.get(name) for name in ("features", "label_files")}
+        nodes, settings = trained["nodes"], files | settings
+        edges = trained.get("edges") if edges is None else edges
     is_pyg, was_table = isinstance(nodes, Data | Dataset), "edge_header" in trained
     if was_table != (not is_pyg or pyg.single_graph(nodes).x is None):
         kind = "tables, or a graph without x" if was_table else "a PyG graph with x"

@@ -4,6 +4,7 @@ import io
 import warnings
 from typing import Any
 
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 
@@ -21,6 +22,19 @@ def new_figure(
 def literal(text: object) -> str:
     """A user's text, with nothing in it read as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def fonts_for(text: str) -> list[str] | None:
+    """Installed fonts that together have all letters of a user's text, if there are such."""
+    missing = set(map(ord, text))
+    names: list[str] = []
+    for font in sorted(font_manager.fontManager.ttflist, key=lambda f: f.name != "DejaVu Sans"):
+        if not missing:
+            break
+        letters = font_manager.get_font(font.fname).get_charmap().keys()
+        if missing & letters and not font.name.startswith("Last Resort"):
+            missing, names = missing - letters, [*names, font.name]
+    return None if missing else names
 
 
 def png(figure: Figure) -> bytes:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from graph_reg.figures import literal, new_figure
+from graph_reg.figures import fonts_for, literal, new_figure
 
 Curve = Mapping[int, float]
 _MAX_NAMED_CLASSES = 20
@@ -33,10 +33,15 @@ def plot_confusion(counts: np.ndarray, names: Sequence[str]) -> Figure:
     shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
     figure.colorbar(axis.imshow(shares, cmap="Blues", vmin=0, vmax=1), label="Share of true class")
     if len(names) <= _MAX_NAMED_CLASSES:
-        labels = [literal(name[:20]) for name in names]
+        labels, fonts = [literal(name[:20]) for name in names], fonts_for("".join(names))
+        if fonts is None:  # Boxes would say less than the classes' places in the result.
+            labels, fonts = (
+                [f"class {number}" for number in range(1, len(names) + 1)],
+                ["sans-serif"],
+            )
         slant = {"rotation": 45, "ha": "right"} if max(map(len, labels)) > 2 else {}
-        axis.set_xticks(range(len(names)), labels, **slant)
-        axis.set_yticks(range(len(names)), labels)
+        axis.set_xticks(range(len(names)), labels, family=fonts, **slant)
+        axis.set_yticks(range(len(names)), labels, family=fonts)
         for row, column in zip(*counts.nonzero(), strict=True):
             colour = "white" if shares[row, column] > 0.5 else "black"
             axis.text(column, row, counts[row, column], ha="center", va="center", c=colour, size=7)

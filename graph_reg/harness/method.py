@@ -11,11 +11,12 @@ from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
 from graph_reg.backbones import Backbone
+from graph_reg.backbones.modes import evaluating
 from graph_reg.callbacks.defaults import default_callbacks
 from graph_reg.callbacks.lookup import data_of
 from graph_reg.core.errors import GraphRegError
 from graph_reg.data import NodeDataModule
-from graph_reg.graph import Batch, EvaluationBatch, Features
+from graph_reg.graph import Batch, EvaluationBatch, Features, Labels
 from graph_reg.graph.scaling import Scaler
 from graph_reg.harness import checkpointing, preparation, stock
 from graph_reg.harness.classes import ClassWeight
@@ -165,6 +166,21 @@ class Method(LightningModule):
         return shared_among_ranks(
             lambda part: network_outputs(network, batch, part, embed), nodes, self.trainer.strategy
         )
+
+    def read_labels(self, data: NodeDataModule) -> Labels:
+        """The labels that it trains on."""
+        return data.seen_labels if self.cross_validates else data.train_labels
+
+    def held_out(self, data: NodeDataModule) -> tuple[Labels, Tensor] | None:
+        """If it `cross_validates`: the labels, and their logits from models that lacked them."""
+        return None
+
+    def calibrated_logits(self, batch: Batch) -> Tensor:
+        """Every node's, on a batch on the host, which may be an altered one."""
+        with torch.no_grad(), evaluating(self):
+            batch = batch.to(self.device)
+            logits = self.network(batch)(batch.features, batch.graph)
+        return logits.cpu() / self.calibration.values["temperature"]
 
     def validation_scores(
         self, batch: EvaluationBatch, each_class: bool = False

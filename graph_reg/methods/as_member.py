@@ -90,6 +90,7 @@ class _Fold(NodeDataModule):
         )
         self._adopt(task.features, task.graph, classes, list(map(str, range(task.num_classes))))
         self._use_split(Split(labels.nodes))
+        self.has_suggested_labels = not task.has_fair_shares
 
     def setup(self, stage: str | None = None) -> None:
         pass

@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 from graph_reg.backbones import Backbone
 from graph_reg.callbacks import RunCheckpoints
 from graph_reg.callbacks.lookup import callbacks_of, data_of
-from graph_reg.callbacks.predictions import RunPredictions
+from graph_reg.callbacks.predictions import RunTables
 from graph_reg.callbacks.warm_up import planned_epochs
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule
@@ -83,7 +83,7 @@ class Auto(Method):
         return []
 
     def configure_callbacks(self) -> list[Callback]:
-        return [*super().configure_callbacks(), RunPredictions()]
+        return [*super().configure_callbacks(), RunTables()]
 
     def try_out(self, batch: Batch) -> None:
         for callback in callbacks_of(self.trainer, Callback):
@@ -120,9 +120,7 @@ class Auto(Method):
                 "notes": notes,
                 **findings.of_members(tried, blend, labels, data.class_names),
                 **findings.of_baselines(tried, task, labels, folds, data.class_names),
-                **findings.of_blend(
-                    self.out_of_fold, labels, data.class_names, data.num_unlabelled
-                ),
+                **findings.of_blend(self.out_of_fold, data),
             },
         }
 
@@ -144,6 +142,9 @@ class Auto(Method):
                 "cross-validated estimate, and test scores labels that it never saw."
             )
 
+    def held_out(self, data: NodeDataModule) -> tuple[Labels, Tensor]:
+        return data.seen_labels, self.out_of_fold
+
     def findings(self) -> dict[str, Any]:
         return self.fitted.get("findings", {})
 
@@ -156,17 +157,20 @@ class Auto(Method):
         return logits if nodes is None else logits[nodes]
 
     def _logits(self, data: NodeDataModule) -> Tensor:
-        return self._ensemble(data.seen_labels)(data.features, data.graph)
+        return self._ensemble(data.seen_labels, data.graph.num_nodes)(data.features, data.graph)
 
     def network(self, batch: Batch | None = None) -> Backbone:
-        """Called on tensors, it can place its labels only on the graph that it was trained on."""
+        """With no batch, it can place its labels only on the graph that it was trained on."""
+        if batch is not None:
+            return self._ensemble(batch.train, batch.graph.num_nodes)
         return OnOwnGraph(self._ensemble, Labels(**self._stored("labels")), self._stored("graph"))
 
-    def _ensemble(self, labels: Labels) -> Ensemble:
+    def _ensemble(self, labels: Labels, num_nodes: int) -> Ensemble:
         """Where most of the labels are missing, as on another graph, their readers are left out."""
         fitted = [(self.members[number], state) for number, state in self._stored("states").items()]
         blend = self.fitted["blend"]
-        if len(labels) < len(self.fitted["labels"]["nodes"]) / 2:
+        share_of_graph = min(1, num_nodes / self.fitted["graph"][0])
+        if len(labels) < share_of_graph * len(self.fitted["labels"]["nodes"]) / 2:
             fitted = [(member, state) for member, state in fitted if not member.reads_labels]
             blend = self.fitted["blind_blend"]
         if not fitted:

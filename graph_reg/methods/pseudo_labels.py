@@ -28,7 +28,8 @@ class PseudoLabelMethod(WarmUpMethod):
             fall back. By default 100, or a third of a run that is shorter than 300.
         ramp_epochs: Epochs after the warm-up over which the regularizer rises to its full weight.
         alignment: How strongly, from 0 to 1, pseudo-labels are held to the class shares of the
-            training labels. By default it falls as the labels per class grow.
+            training labels. By default it falls as the labels per class grow, and is 0 if the
+            labelled nodes were suggested.
     """
 
     def __init__(
@@ -44,10 +45,12 @@ class PseudoLabelMethod(WarmUpMethod):
         self.ramp_epochs = check_range("ramp_epochs", ramp_epochs, 0)
         self.alignment = alignment
         self._all_train: Labels | None = None
+        self._has_fair_shares = True
 
     def adapt_to(self, data: NodeDataModule) -> None:
         super().adapt_to(data)
         self._all_train = data.train_labels.to(self.trainer.strategy.root_device)
+        self._has_fair_shares = not data.has_suggested_labels
 
     @property
     def ramp(self) -> float:
@@ -64,6 +67,6 @@ class PseudoLabelMethod(WarmUpMethod):
         num_classes = probabilities.shape[1]
         strength = self.alignment
         if strength is None:
-            strength = automatic_alignment(len(train) / num_classes)
+            strength = automatic_alignment(len(train) / num_classes) * self._has_fair_shares
         shares = torch.bincount(train.classes, minlength=num_classes) / len(train)
         return align_class_shares(probabilities, shares, strength)

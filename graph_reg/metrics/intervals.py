@@ -3,8 +3,6 @@
 import numpy as np
 from torch import Tensor
 
-from graph_reg.metrics.scores import headline
-
 _Z = 1.96
 # The folds' models share most of their labels, so their mistakes are not independent.
 _INFLATION = 1.25
@@ -12,14 +10,14 @@ _INFLATION = 1.25
 _GAIN = 0.05
 
 
-def score_interval(estimate: float, classes: Tensor, num_classes: int, others: int) -> list[float]:
-    """A 95% interval for the `headline` score on so many `others`, after Wilson (1927).
+def score_interval(score: str, estimate: float, classes: Tensor, others: int) -> list[float]:
+    """A 95% interval for `acc`, or two classes' `roc_auc`, on so many `others` (Wilson 1927).
 
     It holds the scores under which the estimate, from labels of these `classes`, is no surprise.
     """
     scores, count = np.linspace(0, 1, 2001), len(classes)
     variance = scores * (1 - scores) / count
-    if headline(num_classes) == "roc_auc":  # Newcombe (2006).
+    if score == "roc_auc":  # Newcombe (2006).
         pairs = max(1, int(classes.sum()) * int((1 - classes).sum()))
         overlap = (1 - scores) / (2 - scores) + scores / (1 + scores)
         variance *= count / pairs * (1 + (count / 2 - 1) * overlap)

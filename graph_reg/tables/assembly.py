@@ -11,7 +11,8 @@ import scipy.sparse
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.tables import edges, features, identity, inputs, kinds, labels, nodes, roles
-from graph_reg.tables.options import Options, as_list
+from graph_reg.tables.label_files import with_label_files
+from graph_reg.tables.options import Options, Sources, as_list
 from graph_reg.tables.table import Fitted, Table, listing, normal
 
 _NAME_WORDS = 5
@@ -31,6 +32,8 @@ class Tables:
     labels: np.ndarray
     """Class numbers; -1 for none, and -2 for a label that the model does not know."""
     class_values: list[Any]
+    are_suggested: bool
+    """Whether some labelled nodes were chosen by `suggest`."""
     needs_prediction: np.ndarray
     parts: np.ndarray | None
     """As the split column states them, if there is one."""
@@ -47,31 +50,34 @@ class Tables:
 
 
 def read_tables(
-    node_sources: Any,
-    edge_sources: Any,
-    feature_file: str | Path | None,
-    options: Options,
-    trained: Fitted | None = None,
+    sources: Sources, options: Options, trained: Fitted | None = None, may_lack_labels: bool = False
 ) -> Tables:
     """Read the input, and settle how; or, for a later export, read it as training did."""
     fitted = dict(trained or {})
     notes: list[str] = []
+    feature_file, label_files = sources.features, as_list(sources.label_files)
     node_sources, edge_sources, options = inputs.without_networkx(
-        node_sources, edge_sources, options
+        sources.nodes, sources.edges, options
     )
     given = {"edges": bool(as_list(edge_sources)), "features": feature_file is not None}
     for setting, was_given in fitted.setdefault("given", given).items():
         if given[setting] != was_given:
             how = "with" if was_given else "without"
             raise GraphRegError(f"The model was trained {how} --data.{setting}; do the same now.")
-    table, ids, taken, lists = inputs.read_files(node_sources, edge_sources, options, fitted)
+    table, ids, taken, lists = inputs.read_files(
+        node_sources, edge_sources, options, fitted, may_lack_labels or bool(label_files)
+    )
     if lists and feature_file is None and set(table.names) <= set(taken.values()):
         table, ids = inputs.with_nodes_of_edges(table, ids, lists, notes)
+
+    are_suggested = False
+    if label_files:
+        table, are_suggested = with_label_files(table, ids, taken, label_files, options, notes)
 
     size = len(table.cells)
     classes = np.full(size, -1)
     if "label" in taken:
-        classes = labels.read_classes(table, taken["label"], options, fitted)
+        classes = labels.read_classes(table, taken["label"], options, fitted, may_lack_labels)
         if new := sorted(set(table.text(taken["label"])[classes == -2])):
             notes.append(f"has labels that the model cannot predict: {listing(new)}")
     parts = labels.read_parts(table, taken["split"]) if "split" in taken else None
@@ -107,6 +113,7 @@ def read_tables(
         hashes,
         classes,
         values,
+        are_suggested,
         eligible,
         parts,
         blocks,

@@ -11,6 +11,7 @@ import pandas as pd
 from graph_reg.core.errors import GraphRegError
 from graph_reg.tables import edges, nodes
 from graph_reg.tables.headers import read_table
+from graph_reg.tables.label_files import USUAL_LABEL
 from graph_reg.tables.options import Options, as_list
 from graph_reg.tables.table import Fitted, Table, listing, normal
 
@@ -40,7 +41,7 @@ def without_networkx(graph: Any, edge_sources: Any, options: Options) -> tuple[A
 
 
 def read_files(
-    node_sources: Any, edge_sources: Any, options: Options, fitted: Fitted
+    node_sources: Any, edge_sources: Any, options: Options, fitted: Fitted, may_lack_label: bool
 ) -> tuple[Table, nodes.Ids, dict[str, str], list[edges.EdgeList]]:
     """All nodes as one table, their ids, the names of the special columns, and the edge lists."""
     rule = nodes.header_rule(options, fitted.get("roles", ()))
@@ -67,6 +68,12 @@ def read_files(
     fitted.setdefault("id_columns", list(filter(None, id_names)))
 
     table = nodes.stack(tables, id_names)
+    trained = [name for name, role in fitted.get("roles", {}).items() if role == "label"]
+    label = str(options.label or [*trained, USUAL_LABEL][0])
+    if may_lack_label and not label.lstrip("-").isdecimal():
+        options = replace(options, label=label)
+        if not table.named(label):
+            table = replace(table, cells=table.cells.assign(**{label: ""}))
     taken = _special_columns(table, options, fitted) | ({"id": id_names[0]} if id_names[0] else {})
     if len(set(taken.values())) < len(taken):
         raise table.ask(f"has one column in two roles ({listing(list(taken))})", "label")
@@ -90,13 +97,7 @@ def _id_column(
     earlier = fitted.get("id_columns")
     if earlier == [] or (name := next(filter(None, map(table.named, earlier or ())), None)):
         return name if earlier else None
-    special = {"label": options.label, "split": options.split}
-    is_alone = len(among) == 1 and earlier is None
-    taken = {
-        table.require(c, role) if is_alone else table.named(c)
-        for role, c in special.items()
-        if c is not None
-    }
+    taken = {table.find(column) for column in (options.label, options.split) if column is not None}
     return nodes.id_column(table, taken, ends, 0.5 / len(among))
 
 

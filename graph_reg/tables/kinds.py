@@ -24,6 +24,8 @@ def merge_alike(
     codes, found = pd.factorize(types)
     fitted.setdefault("labelled_types", types[labelled].value_counts().index.tolist())
     known: list[str] = fitted["labelled_types"]
+    if not known:  # Before any label exists, each type may get one.
+        return types, np.ones(len(types), bool)
     if "twins" not in fitted:
         links = dict(zip(found, _links(codes, adjacency, edge_counts), strict=True))
         fitted["twins"] = {

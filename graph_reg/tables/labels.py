@@ -21,19 +21,27 @@ PART_NAMES = {
 _DOUBTFUL = {"na", "none", "unknown", "missing", "-", "-1", "-99", "-999", "tbd"}
 _NO_LABEL = {*MISSING, "unlabelled", "unlabeled"} - _DOUBTFUL
 _MOST_NUMBERED_CLASSES = 30
+# Among so few labels in a larger table, no two need be alike.
+_FIRST_LABELS = 30
 
 
-def read_classes(table: Table, name: str, options: Options, fitted: Fitted) -> np.ndarray:
+def is_label(keys: pd.Series, options: Options) -> pd.Series:
+    """Whether each `canonical` cell is a label, and not a blank or what stands for one."""
+    blanks = _NO_LABEL if options.unlabelled is None else {""}
+    return ~keys.isin(blanks | set(canonical(pd.Series(as_list(options.unlabelled), dtype="str"))))
+
+
+def read_classes(
+    table: Table, name: str, options: Options, fitted: Fitted, may_lack_labels: bool
+) -> np.ndarray:
     """Each node's class number; -1 for none, and -2 for a label that a trained model lacks."""
     codes, found = pd.factorize(table.text(name))
     spellings, sizes = pd.Series(found), np.bincount(codes)
     keys = canonical(spellings)
-    blanks = _NO_LABEL if options.unlabelled is None else {""}
-    blanks = blanks | set(canonical(pd.Series(as_list(options.unlabelled), dtype="str")))
-    is_label = ~keys.isin(blanks)
+    labelled = is_label(keys, options)
     if "classes" not in fitted:
-        labels = pd.DataFrame({"name": spellings, "key": keys, "size": sizes})[is_label]
-        _check_labels(table, name, options, labels)
+        labels = pd.DataFrame({"name": spellings, "key": keys, "size": sizes})[labelled]
+        _check_labels(table, name, options, labels, may_lack_labels)
         # Of a class's spellings, the commonest names it.
         names = labels.sort_values(["size", "name"], ascending=[False, True]).drop_duplicates("key")
         values = pd.to_numeric(names.name, errors="coerce")
@@ -41,11 +49,13 @@ def read_classes(table: Table, name: str, options: Options, fitted: Fitted) -> n
         fitted["classes"] = names.name[order].tolist()
     classes = pd.Series(range(len(fitted["classes"])), fitted["classes"])
     by_key = classes.groupby(canonical(classes.index.to_series()).to_numpy()).first()
-    numbers = spellings.map(classes).fillna(keys.map(by_key).where(is_label))
-    return numbers.fillna(-1 - (is_label & ~keys.isin(_DOUBTFUL))).to_numpy(int)[codes]
+    numbers = spellings.map(classes).fillna(keys.map(by_key).where(labelled))
+    return numbers.fillna(-1 - (labelled & ~keys.isin(_DOUBTFUL))).to_numpy(int)[codes]
 
 
-def _check_labels(table: Table, name: str, options: Options, labels: pd.DataFrame) -> None:
+def _check_labels(
+    table: Table, name: str, options: Options, labels: pd.DataFrame, may_lack_labels: bool
+) -> None:
     place, keys = f"{table.source}, column {name}", labels.key.drop_duplicates()
     values, count = pd.to_numeric(keys, errors="coerce"), labels["size"].sum()
     are_signs = set(keys) in ({"-1", "1"}, {"-1", "+1"}) or (values < 0).sum() > 1
@@ -57,9 +67,12 @@ def _check_labels(table: Table, name: str, options: Options, labels: pd.DataFram
             f'means no label, set --data.unlabelled="{names}"; if it is a class, set '
             '--data.unlabelled="[]".'
         )
-    if len(keys) < 2:
+    if len(keys) < 2 and not may_lack_labels:
         found = f"only the class {labels.name.iloc[0]!r}" if len(keys) else "no label"
-        raise GraphRegError(f"{place}: there is {found}; label nodes of at least two classes.")
+        raise GraphRegError(
+            f"{place}: there is {found}; label nodes of at least two classes. "
+            "graph-reg suggest says which."
+        )
     short = labels[labels.name.str.fullmatch("[A-Za-z]{1,2}")]
     if len(alike := short.name[short.key.duplicated(keep=False)]):
         raise GraphRegError(
@@ -75,7 +88,8 @@ def _check_labels(table: Table, name: str, options: Options, labels: pd.DataFram
             "look like a quantity, and only classes can be predicted. Set --data.label to a column "
             f"of classes or ranges; if they are class numbers, list {name} in --data.categorical."
         )
-    if len(keys) > min(MAX_CLASSES, 0.9 * count):
+    is_a_start = count <= _FIRST_LABELS and count < len(table.cells) / 2
+    if len(keys) > min(MAX_CLASSES, count if is_a_start else 0.9 * count):
         raise GraphRegError(
             f"{place}: {count:,} nodes have {len(keys):,} different labels, such as "
             f"{labels.name.min()!r}; set --data.label to a column of at most {MAX_CLASSES:,} "

@@ -1,13 +1,22 @@
 """What the user has said about the tables."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from graph_reg.core.errors import GraphRegError, check_choice, check_range
 
 Column = str | int
 """A column's name, or its position: 1 is the first, and -1 the last."""
 SPLIT_SETTINGS = ("split_seed", "val_fraction", "test_fraction", "train_per_class", "val_per_class")
+
+
+class Sources(NamedTuple):
+    """The user's files, or the objects that stand for them."""
+
+    nodes: Any
+    edges: Any = None
+    features: Any = None
+    label_files: Any = None
 
 
 @dataclass

@@ -39,7 +39,7 @@ def assign_roles(
     roles = {}
     for name in table.names:
         roles[name] = taken.get(name) or asked.get(name) or _role(table, name)
-        if roles[name] in FEATURE_ROLES and name not in taken | asked:
+        if roles[name] in FEATURE_ROLES and name not in taken | asked and (classes >= 0).any():
             values = comparable(table, name, roles[name])
             roles[name] = LEAK if gives_label_away(values, classes, is_open) else roles[name]
     return roles

@@ -89,14 +89,20 @@ class Table:
     def matching(self, pattern: str) -> list[str]:
         return [name for name in self.names if re.fullmatch(pattern, normal(name))]
 
-    def require(self, column: Column, setting: str) -> str:
-        """The name of the column that the user means."""
+    def find(self, column: Column) -> str | None:
+        """The name of the column that the user means, by name or by position, if there is one."""
         wanted = str(column)
-        if name := self.named(wanted):
+        is_position = wanted.removeprefix("-").isdecimal() and 0 < abs(int(wanted)) <= len(
+            self.names
+        )
+        return self.named(wanted) or (
+            self.names[int(wanted) - (int(wanted) > 0)] if is_position else None
+        )
+
+    def require(self, column: Column, setting: str) -> str:
+        if name := self.find(column):
             return name
-        if wanted.removeprefix("-").isdecimal() and 0 < abs(int(wanted)) <= len(self.names):
-            return self.names[int(wanted) - (int(wanted) > 0)]
-        raise self.ask(f"has no column {wanted!r}", setting)
+        raise self.ask(f"has no column {str(column)!r}", setting)
 
     def ask(self, problem: str, setting: str, among: Sequence[str] = ()) -> GraphRegError:
         """The error that asks the user to name a column."""

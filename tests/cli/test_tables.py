@@ -66,7 +66,9 @@ def test_a_later_export_gets_the_same_predictions(genres, columns):
     )
     later.rename(columns=str.upper).to_csv("later.csv", index=False, sep=";")
     cli(f"{PREDICT} --data.nodes later.csv --output later-out.csv")
-    before, after = predictions(), predictions("later-out.csv")
+    before, after = (
+        predictions(n).drop(columns="label") for n in ("predictions.csv", "later-out.csv")
+    )
     assert after.index.tolist() == later.id.tolist()
     pd.testing.assert_frame_equal(after.loc[before.index], before, atol=1e-4)
 
@@ -118,6 +120,7 @@ def test_a_reloaded_model_brings_its_encoders_to_new_frames(genres):
     model = NASA.load_from_checkpoint("checkpoints/best.ckpt")
     later = TableDataModule(nodes.drop(columns="genre")[::-1], edges)
     found = prediction_table(later, Trainer(logger=False).predict(model, later)[0])
+    expected["label"] = expected.label.mask(expected.split == "test")  # It remembers the others.
     pd.testing.assert_frame_equal(found[::-1].reset_index(drop=True), expected, atol=1e-5)
     assert "give --data.nodes" in cli_error("predict --ckpt_path checkpoints/best.ckpt")
 

@@ -12,6 +12,7 @@ from graph_reg.ensemble import Task
 from graph_reg.ensemble.blending import Blend
 from graph_reg.ensemble.forest import fit_forest, forest_shares
 from graph_reg.ensemble.gcn import RegularizedGCN
+from graph_reg.ensemble.networks import Step
 from graph_reg.ensemble.validation import Validated, draw_folds, fit_blends
 from graph_reg.losses import nasa_loss
 from graph_reg.metrics.intervals import score_interval
@@ -76,10 +77,9 @@ def test_layers_side_by_side_are_separate_layers(width):
 
 def test_the_gcn_member_has_the_gradient_of_nasa_s_loss(monkeypatch):
     monkeypatch.setattr("graph_reg.ensemble.gcn.neighbor_replace", lambda graph, rate: graph)
-    monkeypatch.setattr("graph_reg.ensemble.gcn.automatic_alignment", lambda labels: 0)
     data, member = loaded(), RegularizedGCN()
     batch, network = data.train_dataloader().batch, member.network(Task.of(data), 1).eval()
-    own = member.loss(network, batch, batch.train.classes[:, None], 4, 1.0)
+    own = member.loss(network, batch, batch.train.classes[:, None], Step(1.0, 4, False))
     logits = network(batch.features, batch.graph)
     regularizer = nasa_loss(logits, batch.graph.edge_index, temperature=0.4)
     plain = batch.train.cross_entropy(logits) + 0.5 * regularizer
@@ -88,7 +88,9 @@ def test_the_gcn_member_has_the_gradient_of_nasa_s_loss(monkeypatch):
 
 def test_the_interval_is_wilson_s_with_allowances():
     # 125 labels count as 100, for which Wilson gives 71.1% to 86.7%.
-    low, high = score_interval(0.8, torch.arange(125) % 3, 3, others=10**9)
+    low, high = score_interval("acc", 0.8, torch.arange(125) % 3, others=10**9)
     assert (low, high) == pytest.approx((0.711, 0.867 + 0.05 * 0.133), abs=1.5e-3)
-    rare, even = (score_interval(0.8, (torch.arange(200) < n).long(), 2, 500) for n in (5, 100))
+    rare, even = (
+        score_interval("roc_auc", 0.8, (torch.arange(200) < n).long(), 500) for n in (5, 100)
+    )
     assert rare[0] < even[0] < 0.8 < even[1] < rare[1]

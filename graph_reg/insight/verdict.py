@@ -18,26 +18,43 @@ def describe(result: Result) -> str:
         rows = [(row["member"], row) for row in result["members"]]
         blocks.append(_table("Member, cross-validated", rows, result, weight=".2f", seconds=".1f"))
     if baselines := result.get("baselines", {}).get(stage):
-        rows = [(result["method"], _own_scores(result, stage)), *baselines.items()]
+        rows = [(result["method"], own_scores(result, stage)), *baselines.items()]
         usual = "Cross-validated" if "members" in result else "On the validation nodes"
         blocks.append(_table("On the test nodes" if stage == "test" else usual, rows, result))
-    lines = [*result.get("notes", ()), *verdict(result, stage)]
+    lines = [*result.get("notes", ()), *expectation(result, stage), *warnings(result, stage)]
     return "\n\n".join(filter(None, [*blocks, "\n".join(lines)]))
 
 
-def verdict(result: Result, stage: str) -> list[str]:
-    """Sentences on the estimate, on baselines that win, and on classes that are never predicted."""
-    method, own, lines = result["method"], _own_scores(result, stage), []
+def speaks_for_others(result: Result, stage: str) -> bool:
+    """Whether that stage's scores estimate those on the unlabelled nodes."""
+    if stage == "test":  # A test that the user has marked is not drawn from the chosen nodes.
+        return not result.get("chosen_labels") or result["data"].get("split") is not None
+    return not result.get("chosen_labels") and result.get("estimate", True) is not None
+
+
+def expectation(result: Result, stage: str) -> list[str]:
+    """What the scores say of the unlabelled nodes, if that needs saying."""
+    is_fair = speaks_for_others(result, stage)
+    if result.get("chosen_labels") and not is_fair and own_scores(result, stage):
+        return [
+            "The labelled nodes are no random sample, so these scores do not tell how good the "
+            "other predictions are. To measure that, label some random nodes and mark them as test."
+        ]
     if estimate := result.get("estimate"):
         low, high = estimate["interval"]
-        lines.append(
+        return [
             f"Expected {TITLES[estimate['score']]} on the unlabelled nodes: "
             f"{estimate['value']:.1%} (95% interval {low:.1%} to {high:.1%})."
-        )
-    elif "estimate" in result:
-        lines.append("There are too few labels a class to say how good the predictions are.")
-    elif not own:
-        lines.append("No label was held out, so there is no score; Auto estimates its own.")
+        ]
+    if "estimate" in result and not is_fair:
+        return ["There are too few labels a class to say how good the predictions are."]
+    no_score = "No label was held out, so there is no score; Auto estimates its own."
+    return [] if own_scores(result, stage) else [no_score]
+
+
+def warnings(result: Result, stage: str) -> list[str]:
+    """Sentences on baselines that win, and on classes that are never predicted."""
+    method, own, lines = result["method"], own_scores(result, stage), []
     baselines = result.get("baselines", {}).get(stage, {})
     score = headline(result["num_classes"]) if "roc_auc" in own else "acc"
     winners = [name for name, found in baselines.items() if found[score] > own[score]]
@@ -58,7 +75,7 @@ def verdict(result: Result, stage: str) -> list[str]:
     return lines
 
 
-def _own_scores(result: Result, stage: str) -> dict[str, float]:
+def own_scores(result: Result, stage: str) -> dict[str, float]:
     return {name: result[f"{stage}_{name}"] for name in TITLES if f"{stage}_{name}" in result}
 
 

@@ -1,0 +1,66 @@
+"""graph-reg suggest and graph-reg explain."""
+
+from pathlib import Path
+from typing import Any
+
+from graph_reg.cli.options import CommandParser
+from graph_reg.config.parser import checked_arguments
+from graph_reg.config.settings import Settings, section_of
+from graph_reg.core.errors import GraphRegError
+from graph_reg.data import TableDataModule
+from graph_reg.estimator import GraphClassifier
+from graph_reg.storage.atomic import local_path, write_atomically
+from graph_reg.storage.checkpoint import SafeCheckpointIO
+from graph_reg.storage.spreadsheet import to_csv, to_workbook
+from graph_reg.tables.label_files import check_replaceable
+
+_EPILOG = "Tables are given as for fit: --data.nodes nodes.csv --data.edges edges.csv"
+_FILES = ("nodes", "edges", "features", "label_files")
+
+
+def run(args: list[str]) -> None:
+    parser = CommandParser(args[0], _EPILOG)
+    parser.add_argument("--ckpt_path", required=args[0] == "explain", help="a run's best.ckpt")
+    (_suggest if args[0] == "suggest" else _explain)(parser, args)
+
+
+def _suggest(parser: CommandParser, args: list[str]) -> None:
+    add = parser.add_argument
+    add("--count", type=int, default=20, help="how many nodes (%(default)s)")
+    add("--output", default="to_label.csv", help="a .csv or an .xlsx file (%(default)s)")
+    options, settings = parser.parse_with_settings(args)
+    path = local_path(options.output, "--output")
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise GraphRegError(f"Cannot write {path}; name a .csv or an .xlsx file.")
+    if not options.ckpt_path and "data.nodes" not in settings:
+        raise GraphRegError("suggest needs a graph; give --data.nodes, or --ckpt_path.")
+    model = GraphClassifier.load(options.ckpt_path) if options.ckpt_path else GraphClassifier()
+    table = model.suggest(count=options.count, **_data_arguments(settings, options.ckpt_path))
+    check_replaceable(path, list(table.columns))
+    # The byte-order mark tells a spreadsheet that the text is UTF-8.
+    is_csv = path.suffix.lower() == ".csv"
+    write_atomically(path, "\ufeff" + to_csv(table) if is_csv else to_workbook(table))
+    print(
+        f"Wrote {len(table):,} nodes to {path}. Fill in its column {table.columns[-1]}, and give "
+        "it to fit in --data.label_files."
+    )
+
+
+def _explain(parser: CommandParser, args: list[str]) -> None:
+    parser.add_argument("--node", required=True, help="the node's id")
+    options, settings = parser.parse_with_settings(args)
+    data = _data_arguments(settings, options.ckpt_path)
+    print(GraphClassifier.load(options.ckpt_path).explain(options.node, **data))
+
+
+def _data_arguments(settings: Settings, ckpt_path: str | None) -> dict[str, Any]:
+    """Those that were typed, in their types. Files that were not stay the checkpoint's."""
+    for key, value in settings.items():
+        if not key.startswith("data.") and (key, value) != ("data", "TableDataModule"):
+            raise GraphRegError(f"This command does not train, and takes no --{key}; remove it.")
+    given = section_of(settings, "data")
+    if given and ckpt_path:
+        saved = SafeCheckpointIO().load_checkpoint(Path(ckpt_path))["datamodule_hyper_parameters"]
+        given = {name: saved[name] for name in _FILES if name in saved} | given
+    checked = checked_arguments(TableDataModule, given) if given else {}
+    return {name: checked[name] for name in given}

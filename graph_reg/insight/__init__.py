@@ -1,0 +1,1 @@
+"""What a person wants to know beside the predictions: what to label, what to doubt, and why."""

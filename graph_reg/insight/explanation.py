@@ -1,0 +1,115 @@
+"""Why a node got its class: the evidence whose removal lowers that class's probability most."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import torch
+from scipy.special import expit
+from torch import Tensor
+
+from graph_reg.data import NodeDataModule
+from graph_reg.graph import Batch, Labels
+from graph_reg.graph.propagation import page_rank
+from graph_reg.insight.removal import Evidence, Model, around, without
+
+_TRIED_NODES, _TRIED_FEATURES, _SHOWN = 12, 30, 5
+_ROOM = 1000
+# A smaller change in the log-odds is not worth a line.
+_LEAST_EFFECT = 0.01
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Printed, it is a few lines. `evidence` has each item, with the probability without it."""
+
+    node: str
+    prediction: str
+    probability: float
+    given: str | None
+    evidence: list[tuple[Evidence, float]]
+    without_all: float
+
+    def __str__(self) -> str:
+        lines = [f"{self.node} is predicted to be {self.prediction} ({self.probability:.1%})."]
+        if self.given is not None:
+            lines.append(f"The model was trained on its own label, {self.given}.")
+        for title, of_nodes in ("Labelled nodes nearby", True), ("Columns and words", False):
+            items = [(e.name, p) for e, p in self.evidence if (e.node is not None) == of_nodes]
+            lines += [f"{title} that count most, and the probability without each:"] * bool(items)
+            lines += [f"  {probability:6.1%}  {name}" for name, probability in items]
+        if not self.evidence:
+            return "\n".join([*lines, "No single labelled node, column or word speaks for that."])
+        return "\n".join([*lines, f"Without all of these: {self.without_all:.1%}."])
+
+    __repr__ = __str__
+
+
+def explain(model: Model, data: NodeDataModule, labels: Labels, node: int) -> Explanation:
+    """Candidates are tried on the node's surroundings, and the best then on the whole graph."""
+    whole = Batch(data.features, data.graph, labels)
+    near = around(whole, torch.tensor([node]), _ROOM)
+    assert near.nodes is not None
+    place, logits = int(torch.searchsorted(near.nodes, node)), model(whole)[node]
+    predicted = int(logits.argmax())
+
+    def odds(batch: Batch, row: int, *removed: Evidence) -> float:
+        return _log_odds(model(without(batch, removed))[row], predicted)
+
+    # How much of a walk from the node, against the edges' direction, ends at each other node.
+    start = torch.zeros(len(near.nodes), 1).index_fill(0, torch.tensor(place), 1)
+    reach = page_rank(near.graph.mean_matrix.T, start, 4, 0.3)[:, 0]
+    full, found = _log_odds(logits, predicted), []
+    for candidates in _labelled(data, near, reach, place), _features(data, near, reach, place):
+        tried = {each: odds(near, place, each) for each in candidates}
+        best = sorted(tried, key=tried.__getitem__)[:_SHOWN]
+        is_whole = len(near.nodes) == data.graph.num_nodes
+        measured = {each: tried[each] if is_whole else odds(whole, node, each) for each in best}
+        found += sorted(measured.items(), key=lambda item: item[1])
+    found = [(each, value) for each, value in found if value < full - _LEAST_EFFECT]
+    own = labels.classes[labels.nodes == node].tolist()
+    return Explanation(
+        str(data.node_ids[node]),
+        data.class_names[predicted],
+        float(expit(full)),
+        data.class_names[own[0]] if own else None,
+        [(each, float(expit(value))) for each, value in found],
+        float(expit(odds(whole, node, *(each for each, _ in found)))),
+    )
+
+
+def _log_odds(logits: Tensor, of: int) -> float:
+    return float(logits[of] - logits.index_fill(0, torch.tensor(of), -torch.inf).logsumexp(dim=0))
+
+
+def _labelled(data: NodeDataModule, near: Batch, reach: Tensor, place: int) -> list[Evidence]:
+    assert near.nodes is not None
+    closeness = reach[near.train.nodes] * (near.train.nodes != place)
+    rows = closeness.argsort(descending=True, stable=True)[:_TRIED_NODES]
+    nearest, found = near.train.select(rows[closeness[rows] > 0]), []
+    for local, number in zip(nearest.nodes, nearest.classes.tolist(), strict=True):
+        node, is_linked = (
+            int(near.nodes[local]),
+            near.graph.find(local[None], torch.tensor([place])) >= 0,
+        )
+        where = "a neighbour" if is_linked else "further away"
+        found.append(
+            Evidence(f"{data.node_ids[node]}: {data.class_names[number]}, {where}", node=node)
+        )
+    return found
+
+
+def _features(data: NodeDataModule, near: Batch, reach: Tensor, place: int) -> list[Evidence]:
+    """Those that the node and its surroundings have most of."""
+    rows = reach.argsort(descending=True, stable=True)[:100]
+    sizes = reach[rows] @ near.features.select_rows(rows).to_dense().abs()
+    own = near.features.select_rows(torch.tensor([place])).to_dense()[0]
+    groups = defaultdict(list)
+    for column, name in enumerate(data.feature_names()):
+        if sizes[column] > 0:
+            groups[name].append(column)
+    found = []
+    for name in sorted(groups, key=lambda name: -sizes[groups[name]].norm())[:_TRIED_FEATURES]:
+        where = "" if own[groups[name]].any() else ", in nodes nearby"
+        title = name.column if name.value is None else f"{name.column}: {name.value}{where}"
+        found.append(Evidence(title, tuple(groups[name])))
+    return found
