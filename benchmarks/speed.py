@@ -13,7 +13,7 @@ import multiprocessing
 import statistics
 import tempfile
 import time
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import torch
@@ -62,6 +62,7 @@ def epoch_seconds(contender: str, data: GraphDataModule, seconds: float) -> floa
             tempfile.TemporaryDirectory() as root,
             quiet_libraries(),
             redirect_stderr(io.StringIO()),
+            redirect_stdout(io.StringIO()),
         ):
             trainer = Trainer(
                 accelerator="cpu",

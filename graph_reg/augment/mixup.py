@@ -7,9 +7,9 @@ from torch import Tensor
 
 from graph_reg.graph import Features, Graph, MixedFeatures, Pattern, SparseMatrix
 from graph_reg.graph.ordering import (
+    kth_largest,
     order_in_groups,
     pack,
-    sort_values,
     stable_order,
     true_positions,
     unpack,
@@ -94,7 +94,7 @@ def select_edges(graph: Graph, scores: Tensor, share: float, highest: bool = Tru
     if count == 0:
         return torch.zeros_like(graph.is_edge)
     merits = (scores if highest else -scores).masked_fill(~graph.is_edge, -torch.inf)
-    selected = merits >= sort_values(merits)[-count]
+    selected = merits >= kth_largest(merits, count)
     return selected & (scores > 0) if highest else selected
 
 

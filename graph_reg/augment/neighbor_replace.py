@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.graph import Graph, Pattern
+from graph_reg.graph.dropout import uniform
 from graph_reg.graph.ordering import true_positions
 
 
@@ -11,13 +12,18 @@ def random_neighbors(
     neighbors: Pattern, nodes: Tensor, generator: torch.Generator | None = None
 ) -> Tensor:
     """Draw uniformly from each node's row. A node with an empty row stands for itself."""
+    draws = torch.rand(len(nodes), generator=generator, device=nodes.device)
+    return _neighbors_at(neighbors, nodes, draws)
+
+
+def _neighbors_at(neighbors: Pattern, nodes: Tensor, shares: Tensor) -> Tensor:
+    """For each node, the entry at that share of the way along its row, which is below 1."""
     if len(neighbors) == 0:
         return nodes
     counts = neighbors.counts.index_select(0, nodes)
-    uniform = torch.rand(len(nodes), generator=generator, device=nodes.device)
-    entries = neighbors.offsets.index_select(0, nodes) + (uniform * counts).int()
+    entries = neighbors.offsets.index_select(0, nodes).add_((shares * counts).int())
     drawn = neighbors.columns.index_select(0, entries.clamp_(max=len(neighbors) - 1))
-    return torch.where(counts > 0, drawn, nodes)
+    return (drawn - nodes).mul_(counts.clamp_(max=1)).add_(nodes)  # `where` is far slower.
 
 
 def neighbor_replace(
@@ -31,12 +37,14 @@ def neighbor_replace(
     """
     sources, targets = graph.neighbors.columns, graph.neighbors.rows
     weights = graph.edge_weight
-    swap = torch.rand(len(sources), generator=generator, device=graph.device) < rate
-    swapped = true_positions(swap)
-    drawn = random_neighbors(graph.neighbors, sources.index_select(0, swapped), generator)
+    # One number decides both: scaled by the rate, it is below 1 for a swap, and then still uniform.
+    draws = uniform(len(sources), graph.device, generator).div_(max(rate, 1e-30))
+    swapped = true_positions(draws < 1)
+    drawn = _neighbors_at(
+        graph.neighbors, sources.index_select(0, swapped), draws.index_select(0, swapped)
+    )
     if not symmetric:
-        sources = sources.index_copy(0, swapped, drawn)
-        return graph.rewired(sources, targets, weights)
+        return graph.rewired(sources.index_copy(0, swapped, drawn), targets, weights)
 
     pairs = graph.undirected_pairs
     kept = torch.bincount(pairs[swapped], minlength=len(pairs))[pairs] == 0

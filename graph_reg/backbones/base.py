@@ -39,6 +39,12 @@ class Backbone(nn.Module):
             "unset."
         )
 
+    def narrowed(
+        self, features: Features, graph: Graph, nodes: Tensor
+    ) -> tuple[Features, Graph, Tensor]:
+        """Inputs, perhaps smaller, that give `nodes` the same logits; and those nodes' rows."""
+        return features, graph, nodes
+
     def in_chunks(
         self, features: Features, graph: Graph, nodes: Tensor, size: int, embed: bool = False
     ) -> Tensor:

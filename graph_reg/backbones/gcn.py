@@ -7,7 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from graph_reg.backbones.base import Backbone, dropout_or
-from graph_reg.graph import DenseFeatures, Features, Graph
+from graph_reg.graph import DenseFeatures, Features, Graph, Pattern, SparseMatrix
+
+_WORTH_NARROWING = 0.8
 
 
 class GraphConvolution(nn.Module):
@@ -57,6 +59,20 @@ class GCN(Backbone):
     def reach(self) -> int:
         return len(self.layers) + 1
 
+    def narrowed(
+        self, features: Features, graph: Graph, nodes: Tensor
+    ) -> tuple[Features, Graph, Tensor]:
+        """The nodes' receptive field, if that is much less than the graph."""
+        *_, receivers, senders = _widening(graph, nodes.unique(), len(self.layers))
+        if type(self) is not GCN or len(senders) > _WORTH_NARROWING * graph.num_nodes:
+            return features, graph, nodes
+        entries = graph.gcn_matrix.select_rows(receivers)
+        ends = receivers[entries.pattern.rows], entries.pattern.columns
+        rows, columns = (torch.searchsorted(senders, end, out_int32=True) for end in ends)
+        field = Graph(Pattern(rows, columns, (len(senders), len(senders))))
+        field.gcn_matrix = SparseMatrix(field.pattern, entries.values)  # By the true degrees.
+        return features.select_rows(senders), field, torch.searchsorted(senders, nodes)
+
     def in_chunks(
         self, features: Features, graph: Graph, nodes: Tensor, size: int, embed: bool = False
     ) -> Tensor:
@@ -64,9 +80,7 @@ class GCN(Backbone):
         if type(self).forward is not GCN.forward:
             return super().in_chunks(features, graph, nodes, size, embed)
         layers: list[Any] = list(self.layers)[: self._hidden_depth if embed else None]
-        needed = [nodes]
-        for _ in layers:
-            needed.insert(0, graph.with_senders(needed[0]))
+        needed = _widening(graph, nodes, len(layers))[::-1]
         for layer, (inputs, outputs) in zip(layers, pairwise(needed), strict=True):
             # Rows that are never written take no memory.
             projected = torch.empty(graph.num_nodes, len(layer.bias))
@@ -90,3 +104,11 @@ class GCN(Backbone):
         for layer in rest:
             hidden = layer(self.dropped(DenseFeatures(hidden.relu_()), self.dropout), graph)
         return hidden
+
+
+def _widening(graph: Graph, nodes: Tensor, hops: int) -> list[Tensor]:
+    """The nodes, then all that are within one hop of them, within two, and so on."""
+    reached = [nodes]
+    for _ in range(hops):
+        reached.append(graph.with_senders(reached[-1]))
+    return reached

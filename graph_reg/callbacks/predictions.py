@@ -38,9 +38,7 @@ def prediction_table(
                 f"p_{name}": column for name, column in zip(data.class_names, values.T, strict=True)
             },
             "split": np.array(["train", "val", "test", "none"])[data.split_parts()],
-            "label": classes.convert_dtypes(convert_string=False).array.take(
-                given.numpy(), allow_fill=True
-            ),
+            "label": classes.convert_dtypes().array.take(given.numpy(), allow_fill=True),
         }
     )
     wanted = table[data.needs_prediction]

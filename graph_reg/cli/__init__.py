@@ -1,18 +1,16 @@
 """The `graph-reg` command: parsing and printing only."""
 
 import argparse
-import gc
 import io
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from graph_reg.core.errors import GraphRegError
+from graph_reg.core.import_paths import import_quickly
 
 # Each command's module and purpose. Modules load on demand, so that --help answers at once.
 COMMANDS = {
@@ -49,7 +47,7 @@ def main(args: Sequence[str] | None = None) -> None:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        module = _load(f"graph_reg.cli.{COMMANDS[command][0]}")
+        module = import_quickly(f"graph_reg.cli.{COMMANDS[command][0]}")
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             module.run(args)
@@ -60,15 +58,6 @@ def main(args: Sequence[str] | None = None) -> None:
         if isinstance(stop, KeyboardInterrupt) or isinstance(stop.__context__, KeyboardInterrupt):
             sys.exit(128 + signal.SIGINT)
         raise
-
-
-def _load(name: str) -> ModuleType:
-    gc.disable()  # Collecting while torch's million objects are created costs seconds.
-    try:
-        return import_module(name)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _show_warning(message: Warning | str, *place: Any, **more: Any) -> None:

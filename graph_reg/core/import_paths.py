@@ -1,13 +1,26 @@
 """Classes by name, as settings and checkpoints refer to them."""
 
+import gc
 import pkgutil
 from collections.abc import Mapping
+from importlib import import_module
+from types import ModuleType
 from typing import Any, TypeVar
 
 import graph_reg
 from graph_reg.core.errors import GraphRegError
 
 T = TypeVar("T")
+
+
+def import_quickly(name: str) -> ModuleType:
+    """For a process of our own. Collecting garbage among torch's million objects costs seconds."""
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def import_path(cls: type) -> str:

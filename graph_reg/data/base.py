@@ -153,7 +153,7 @@ class NodeDataModule(LightningDataModule):
     def has_chosen_labels(self) -> bool:
         """Whether the labelled nodes are plainly no random sample: suggested, or well connected."""
         nodes, wanted = self.seen_labels.nodes.numpy(), self.needs_prediction
-        ranks = pd.Series(self.graph.degrees).where(wanted).rank(pct=True)
+        ranks = pd.Series(self.graph.degrees.numpy()).where(wanted).rank(pct=True)
         lead = ranks.iloc[nodes].mean() - 0.5
         return self.has_suggested_labels or bool(lead > max(0.12, 3 / (12 * len(nodes) + 1) ** 0.5))
 

@@ -15,6 +15,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from tqdm.auto import tqdm
 
 from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.import_paths import import_quickly
 from graph_reg.experiments.run import Run
 
 T = TypeVar("T")
@@ -56,7 +57,13 @@ def run_jobs(
     jobs: Sequence[Callable[[int], T]], workers: int, title: str, unit: str, done: int = 0
 ) -> list[T]:
     """Call each job with its worker's number, under a bar that also counts `done` earlier ones."""
-    parallel = joblib.Parallel(max(1, min(workers, len(jobs))), return_as="generator", batch_size=1)
+    parallel = joblib.Parallel(
+        max(1, min(workers, len(jobs))),
+        return_as="generator",
+        batch_size=1,
+        initializer=import_quickly,
+        initargs=("graph_reg.experiments",),
+    )
     try:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as locks:
             results = parallel(joblib.delayed(_as_worker)(job, locks) for job in jobs)

@@ -49,6 +49,7 @@ class _Search:
 
     settings: Settings
     space: dict[str, BaseDistribution]
+    start: Settings
     repeats: list[tuple[int, int]]
     metric: str
     trials: int
@@ -82,9 +83,10 @@ class _Search:
 
     def _score(self, worker: int, trial: optuna.Trial) -> float:
         # Seeded by the trial, so a search repeats, and workers or restarts draw different points.
-        trial.study.sampler = optuna.samplers.TPESampler(
-            n_startup_trials=5, seed=derive_seed(trial.number)
-        )
+        sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=derive_seed(trial.number))
+        # Not by Optuna's queue, from which two workers on SQLite can take the same trial.
+        fixed = self.start if trial.number == 0 else {}
+        trial.study.sampler = optuna.samplers.PartialFixedSampler(fixed, sampler)
         values = {key: search_space.suggest(trial, key, each) for key, each in self.space.items()}
         run = on_worker(Run.from_settings(self.settings | _rounded(values)), worker)
         scores = []
@@ -155,12 +157,11 @@ def tune(
         DEFAULT_FOLDER.mkdir(parents=True, exist_ok=True)
         storage = f"sqlite:///{DEFAULT_FOLDER.resolve() / 'studies.db'}"
     name = study or f"{run.model_class.__name__}-{data.title}-{identity[:8]}"
-    search = _Search(base, choices, repeats, metric, trials, storage, name)
+    start = _starting_values(run, choices, data)
+    search = _Search(base, choices, start, repeats, metric, trials, storage, name)
 
     opened = search.open()
     _claim(opened, identity)
-    if not opened.trials:
-        opened.enqueue_trial(_starting_values(run, choices, data), skip_if_exists=True)
     done = min(trials, _finished(opened))
     run_jobs([search.run_trial] * (trials - done), workers, name, "trial", done)
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 _HALF_RANGE = 2**31
+_select = torch.ops.aten.threshold_backward.grad_input
 
 
 @lru_cache(maxsize=8)
@@ -26,23 +27,30 @@ def entry_keys(count: int, device: torch.device) -> Tensor:
     return _key_pool(1 << count.bit_length(), device)[:count]
 
 
-class DropoutMask:
-    """One draw of a mask that drops entries with probability `rate`."""
-
-    def __init__(self, rate: float, generator: torch.Generator | None = None) -> None:
+class _Hash:
+    def __init__(self, generator: torch.Generator | None) -> None:
         device = None if generator is None else generator.device
         draws = torch.randint(-_HALF_RANGE, _HALF_RANGE, (2,), generator=generator, device=device)
         multiplier, self._offset = draws.tolist()
         self._multiplier = multiplier | 1
-        self._threshold = int(rate * 2 * _HALF_RANGE) - _HALF_RANGE
-        self._scale = 1 / (1 - rate)
+
+    def hashes(self, keys: Tensor) -> Tensor:
+        return torch.add(keys.new_full((), self._offset), keys, alpha=self._multiplier)
+
+
+class DropoutMask(_Hash):
+    """One draw of a mask that drops entries with probability `rate`."""
+
+    def __init__(self, rate: float, generator: torch.Generator | None = None) -> None:
+        super().__init__(generator)
+        self._highest_dropped = max(int(rate * 2 * _HALF_RANGE), 1) - _HALF_RANGE - 1
 
     def apply(self, keys: Tensor, values: Tensor) -> Tensor:
-        """The masked and rescaled float32 `values`, without gradients."""
-        hashes = torch.add(keys.new_full((), self._offset), keys, alpha=self._multiplier)
-        # Multiplying the floats' bits by 0 or 1 works in place, where a conversion would copy.
-        bits = hashes.ge_(self._threshold).mul_(values.view(torch.int32))
-        return bits.view(torch.float32).mul_(self._scale)
+        """The float32 `values` with zeros where they are dropped, without gradients."""
+        hashes = self.hashes(keys)
+        # ReLU's backward kernel compares and selects in one pass, here among the floats' bits.
+        _select(values.view(torch.int32), hashes, self._highest_dropped, grad_input=hashes)
+        return hashes.view(torch.float32)
 
 
 def dropout(values: Tensor, rate: float, generator: torch.Generator | None = None) -> Tensor:
@@ -50,5 +58,11 @@ def dropout(values: Tensor, rate: float, generator: torch.Generator | None = Non
     if rate == 0:
         return values
     keys = entry_keys(values.numel(), values.device).view(values.shape)
-    factors = DropoutMask(rate, generator).apply(keys, keys.new_ones((), dtype=torch.float32))
-    return values * factors.to(values.dtype)
+    scale = keys.new_full((), 1 / (1 - rate), dtype=torch.float32)
+    return values * DropoutMask(rate, generator).apply(keys, scale).to(values.dtype)
+
+
+def uniform(count: int, device: torch.device, generator: torch.Generator | None = None) -> Tensor:
+    """So many numbers between 0 and 1, both included."""
+    hashes = _Hash(generator).hashes(entry_keys(count, device))
+    return hashes.float().mul_(0.5 / _HALF_RANGE).add_(0.5)

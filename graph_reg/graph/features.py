@@ -85,6 +85,7 @@ class SparseFeatures(Features):
     def __init__(self, matrix: SparseMatrix) -> None:
         self.matrix = matrix
         self.shape = matrix.pattern.shape
+        self._raised: dict[float, SparseMatrix] = {}
 
     def __matmul__(self, weight: Tensor) -> Tensor:
         return self.matrix @ weight
@@ -104,7 +105,11 @@ class SparseFeatures(Features):
     def dropout(self, rate: float, generator: torch.Generator | None = None) -> Features:
         if rate == 0:
             return self
-        mask, matrix = DropoutMask(rate, generator), self.matrix
+        if rate not in self._raised:
+            with torch.inference_mode(False):
+                values = self.matrix.values * (1 / (1 - rate))
+            self._raised = {rate: SparseMatrix(self.matrix.pattern, values)}
+        mask, matrix = DropoutMask(rate, generator), self._raised[rate]
         return SparseFeatures(
             SparseMatrix(
                 matrix.pattern,

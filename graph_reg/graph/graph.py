@@ -5,7 +5,7 @@ from torch import Tensor
 
 from graph_reg.graph.caching import cached
 from graph_reg.graph.edge_features import EdgeFeatures
-from graph_reg.graph.ordering import pack, positions_in, sort_values, true_positions, unpack
+from graph_reg.graph.ordering import pack, positions_in, sorted_pairs, true_positions, unpack
 from graph_reg.graph.sparse import Pattern, SparseMatrix
 
 _CHUNK_NODES = 2**16
@@ -49,15 +49,14 @@ class Graph:
         Repeated edges become one, with the sum of their weights if there are weights. Every node
         ends with one self-loop of weight 1, whatever loops were given.
         """
-        nodes = torch.arange(num_nodes, device=sources.device)
-        keys = torch.cat([pack(targets, sources), pack(nodes, nodes)])
-        shape = (num_nodes, num_nodes)
+        nodes = torch.arange(num_nodes, dtype=torch.int32, device=sources.device)
+        ends, shape = (torch.cat([targets, nodes]), torch.cat([sources, nodes])), (num_nodes,) * 2
         if weights is None:
-            keys = sort_values(keys).unique_consecutive()
-        else:
-            keys, slots = keys.unique(return_inverse=True)
-            weights = torch.cat([weights * (sources != targets), weights.new_ones(num_nodes)])
-            weights = weights.new_zeros(keys.shape).index_add(0, slots, weights)
+            pairs = sorted_pairs(*ends, num_nodes, distinct=True)
+            return cls(Pattern(*pairs, shape), None, edge_features)
+        keys, slots = pack(*ends).unique(return_inverse=True)
+        weights = torch.cat([weights * (sources != targets), weights.new_ones(num_nodes)])
+        weights = weights.new_zeros(keys.shape).index_add(0, slots, weights)
         return cls(Pattern(*unpack(keys), shape), weights, edge_features)
 
     @classmethod

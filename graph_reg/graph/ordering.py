@@ -5,6 +5,8 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
+_HALF_WORD = 2**16
+
 
 def _suits_numpy(values: Tensor) -> bool:
     return values.is_cpu and not torch.compiler.is_exporting()
@@ -32,6 +34,19 @@ def pack(major: Tensor, minor: Tensor) -> Tensor:
 def unpack(keys: Tensor) -> tuple[Tensor, Tensor]:
     """The inverse of `pack`."""
     return (keys >> 32).int(), keys.int()
+
+
+def sorted_pairs(
+    major: Tensor, minor: Tensor, bound: int, *, distinct: bool = False
+) -> tuple[Tensor, Tensor]:
+    """Pairs of numbers below `bound` in ascending order, as two int32 vectors."""
+    if torch.compiler.is_exporting() or bound > _HALF_WORD:
+        keys = sort_values(pack(major, minor))
+        return unpack(keys.unique_consecutive() if distinct else keys)
+    # Keys of 32 bits sort twice as fast.
+    keys = sort_values(torch.add(minor.int(), major.int() - _HALF_WORD // 2, alpha=_HALF_WORD))
+    keys = keys.unique_consecutive() if distinct else keys
+    return (keys >> 16).add_(_HALF_WORD // 2), keys.bitwise_and_(_HALF_WORD - 1)
 
 
 def stable_order(keys: Tensor) -> Tensor:
@@ -63,16 +78,24 @@ def ranks_in_groups(groups: Tensor, scores: Tensor) -> Tensor:
     return torch.empty_like(ranks).index_copy_(0, order, ranks)
 
 
+def kth_largest(values: Tensor, k: int) -> Tensor:
+    """Counted from 1."""
+    if _suits_numpy(values):
+        return torch.as_tensor(np.partition(values.numpy(), -k)[-k])
+    return values.kthvalue(len(values) + 1 - k).values
+
+
 def by_column(
     offsets: Tensor, rows: Tensor, columns: Tensor, shape: tuple[int, int]
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The columns, rows and former positions of a row-ordered matrix's entries, by column."""
-    if not columns.is_cpu:
-        order = stable_order(columns)
-        return columns[order], rows[order], order
-    positions = np.arange(len(columns), dtype=np.int32)
-    matrix = scipy.sparse.csr_array((positions, columns.numpy(), offsets.numpy()), shape)
-    entries = matrix.tocsc().tocoo(copy=False)  # By counting, with no sort.
+    count = len(columns)
+    if not columns.is_cpu or count <= _HALF_WORD:  # SciPy takes longer to set up than that to sort.
+        positions = torch.arange(count, dtype=torch.int32, device=columns.device)
+        ordered, order = sorted_pairs(columns, positions, max(count, shape[1]))
+        return ordered, rows.index_select(0, order), order
+    arrays = np.arange(count, dtype=np.int32), columns.numpy(), offsets.numpy()
+    entries = scipy.sparse.csr_array(arrays, shape).tocsc().tocoo(copy=False)  # By counting.
     return (
         torch.from_numpy(entries.col),
         torch.from_numpy(entries.row),

@@ -6,7 +6,6 @@ from typing import Any
 import scipy.sparse
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
 from graph_reg.graph.caching import cached
 from graph_reg.graph.ordering import by_column, true_positions
@@ -55,9 +54,8 @@ class Pattern:
         counts = self.counts.index_select(0, rows)
         owners = torch.repeat_interleave(counts)
         shifts = self.offsets.index_select(0, rows) - (counts.cumsum(0) - counts)
-        return owners, torch.arange(len(owners), device=rows.device) + shifts.index_select(
-            0, owners
-        )
+        places = torch.arange(len(owners), device=rows.device)
+        return owners, places.add_(shifts.index_select(0, owners))
 
     def select_rows(self, rows: Tensor) -> "Pattern":
         """The pattern whose row i is this one's row `rows[i]`."""
@@ -98,17 +96,18 @@ class SparseMatrix:
     def __matmul__(self, dense: Tensor) -> Tensor:
         if torch.is_grad_enabled() and (dense.requires_grad or self.values.requires_grad):
             return _Product.apply(self.values, dense, self)
-        # embedding_bag beats torch's CSR product, and needs no MKL.
-        return embedding_bag(
-            self.pattern.columns,
+        # embedding_bag beats torch's CSR product, and needs no MKL. Mode 0 is the sum.
+        rows, columns, offsets = (
             dense.detach().contiguous(),
+            self.pattern.columns,
             self.pattern.offsets,
-            mode="sum",
-            per_sample_weights=self.values.detach(),
-            include_last_offset=True,
         )
+        weights = self.values.detach()
+        return torch.embedding_bag(rows, columns, offsets, False, 0, False, weights, True)[0]
 
     def row_sums(self) -> Tensor:
+        if not self.values.requires_grad:
+            return (self @ self.values.new_ones(self.pattern.shape[1], 1))[:, 0]
         return self.values.new_zeros(self.pattern.shape[0]).index_add(
             0, self.pattern.rows, self.values
         )

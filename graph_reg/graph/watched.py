@@ -1,11 +1,17 @@
-"""Gradients in the features, without a dense matrix of their size."""
+"""Inputs that are watched for their gradients, at less cost than autograd's own way."""
+
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from graph_reg.graph.caching import cached
 from graph_reg.graph.features import DenseFeatures, Features
+from graph_reg.graph.graph import Graph
 from graph_reg.graph.mixed import MixedFeatures
+from graph_reg.graph.ordering import true_positions
+from graph_reg.graph.sparse import SparseMatrix
 
 
 class WatchedFeatures(MixedFeatures):
@@ -59,3 +65,42 @@ class WatchedFeatures(MixedFeatures):
 def _magnified(rows: Tensor) -> Tensor:
     """Rows over their largest magnitudes, since the squares of faint gradients would underflow."""
     return rows / rows.abs().amax(dim=1, keepdim=True).clamp_min(1e-37)
+
+
+class WatchedGraph(Graph):
+    """The same graph, whose `weights` get gradients. It reuses the source's normalised matrix."""
+
+    weights: Tensor
+
+    def __init__(self, source: Graph) -> None:
+        weights = source.adjacency.values.detach().requires_grad_()
+        super().__init__(source.pattern, weights, source.edge_features)
+        self._source = source
+
+    @cached
+    def gcn_matrix(self) -> SparseMatrix:
+        values = _Normalised.apply(self.weights, self._source)
+        source = self._source
+        return SparseMatrix(self.pattern, values, lambda: source.gcn_matrix.T)
+
+
+class _Normalised(torch.autograd.Function):
+    """v = w / √(d_row · d_column), where the degrees d are the row sums of w."""
+
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, graph: Graph) -> Tensor:
+        ctx.graph = graph
+        return graph.gcn_matrix.values.detach()
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None]:
+        graph: Graph = ctx.graph
+        entries = true_positions(upstream != 0)  # With few labels, most have none.
+        parts = graph.pattern.rows, graph.pattern.columns, upstream, graph.adjacency.values
+        rows, columns, of_values, weights = (each.index_select(0, entries) for each in parts)
+        scale = graph.degrees.rsqrt()
+        direct = of_values * scale.index_select(0, rows) * scale.index_select(0, columns)
+        shares = direct * weights
+        totals = torch.zeros_like(scale).index_add_(0, rows, shares).index_add_(0, columns, shares)
+        through_degrees = totals.div_(-2 * graph.degrees).index_select(0, graph.pattern.rows)
+        return through_degrees.index_add_(0, entries, direct), None

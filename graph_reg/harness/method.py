@@ -4,6 +4,7 @@ import inspect
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import torch
@@ -18,6 +19,7 @@ from graph_reg.core.errors import GraphRegError
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, EvaluationBatch, Features, Labels
 from graph_reg.graph.scaling import Scaler
+from graph_reg.graph.watched import WatchedGraph
 from graph_reg.harness import checkpointing, preparation, stock
 from graph_reg.harness.classes import ClassWeight
 from graph_reg.harness.memo import Memo
@@ -52,6 +54,7 @@ class Method(LightningModule):
         self.scores_each_class = False
         """Whether something monitors one of the `class_scores`, so that every epoch needs them."""
         self.remember = Memo()
+        self.narrowed = Memo()
         self.edge_masks = EdgeMasks()
 
     def network(self, batch: Batch | None = None) -> Backbone:
@@ -75,10 +78,10 @@ class Method(LightningModule):
 
     def edge_gradients(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """The logits, and the training loss's gradient in the graph's entries, if it has one."""
-        weights = batch.graph.adjacency.values.clone().requires_grad_()
-        logits = self.network(batch)(batch.features, batch.graph.with_weights(weights))
+        graph = WatchedGraph(batch.graph)
+        logits = self.network(batch)(batch.features, graph)
         loss = batch.train.cross_entropy(logits)
-        return logits.detach(), torch.autograd.grad(loss, weights, allow_unused=True)[0]
+        return logits.detach(), torch.autograd.grad(loss, graph.weights, allow_unused=True)[0]
 
     def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor] | None:
         """For pictures: a name for the method's artificial nodes, and a sample's embeddings."""
@@ -145,6 +148,13 @@ class Method(LightningModule):
             return super().__call__(*args, **kwargs)
         return self.predictor(*args, **kwargs)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Lightning sets such an attribute a hundred times an epoch, and torch's checks are slow.
+        if name in self.__dict__ and (value is None or type(value) in (str, bool)):
+            object.__setattr__(self, name, value)
+        else:
+            super().__setattr__(name, value)
+
     def record(self, values: Mapping[str, Tensor | float]) -> None:
         """Log each value's mean over the epoch, like `log_dict` at a fraction of its cost."""
         if self.trainer.state.fn != "fit":
@@ -182,12 +192,22 @@ class Method(LightningModule):
             logits = self.network(batch)(batch.features, batch.graph)
         return logits.cpu() / self.calibration.values["temperature"]
 
+    def _labelled_part(self, batch: EvaluationBatch) -> tuple[EvaluationBatch, Tensor]:
+        """As little of the batch as decides its labelled nodes' logits, and their rows in that."""
+        nodes = torch.cat([batch.train.nodes, batch.held_out.nodes])
+        if batch.chunk_size is not None:
+            return batch, nodes
+        features, graph, rows = self.network(batch).narrowed(batch.features, batch.graph, nodes)
+        return batch if graph is batch.graph else replace(
+            batch, features=features, graph=graph
+        ), rows
+
     def validation_scores(
         self, batch: EvaluationBatch, each_class: bool = False
     ) -> tuple[dict[str, Tensor], TemperatureScaling]:
         """The training and validation scores of the present weights, and their calibration."""
         train, val = batch.train, batch.held_out
-        logits = self.evaluate(batch, torch.cat([train.nodes, val.nodes]))
+        logits = self.evaluate(*self.narrowed(self._labelled_part, batch))
         train_logits, val_logits = logits.split([len(train), len(val)])
         values = scores("train", train_logits, train.classes, train.class_weights)
         values |= scores("val", val_logits, val.classes, val.class_weights)

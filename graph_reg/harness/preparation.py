@@ -10,6 +10,7 @@ from torch.nn.parameter import is_lazy
 from graph_reg.backbones.modes import evaluating
 from graph_reg.callbacks import BestEpoch
 from graph_reg.callbacks.lookup import callbacks_of, data_of
+from graph_reg.callbacks.overhead import skip_idle_hooks
 from graph_reg.core.errors import GraphRegError
 from graph_reg.harness import classes, memory
 from graph_reg.harness.trainer_checks import check_batches, check_trainer
@@ -44,6 +45,7 @@ def prepare(method: "Method", stage: str) -> None:
             "store the best epoch; return [*super().configure_callbacks(), ...]."
         )
     method.remember.clear()
+    method.narrowed.clear()
     if stage != "fit" and method.data_state:
         data.restore(method.data_state, stage)
     # Otherwise a checkpoint, which is yet to be loaded, may decide the features and the classes.
@@ -56,6 +58,7 @@ def prepare(method: "Method", stage: str) -> None:
         method.seed = trainer.strategy.broadcast(method.seed)
         method.data_state = data.fitted_state()
         _prepare_scores(method)
+        skip_idle_hooks(trainer)
         if data.batch_size is None:
             device, nodes = trainer.strategy.root_device, data.graph.num_nodes
             memory.check_fits(method.step_bytes(data), nodes, device, not method.needs_whole_graph)

@@ -9,6 +9,7 @@ from torch import Tensor
 from graph_reg.augment import mixup
 from graph_reg.core.errors import check_choice, check_range
 from graph_reg.graph import Batch, Features, Graph
+from graph_reg.graph.watched import WatchedGraph
 from graph_reg.harness.ranks import average_gradients
 from graph_reg.losses.distributions import log_softmax, softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
@@ -83,9 +84,8 @@ class SMixup(PseudoLabelMethod):
         graph = batch.graph
         captured: list[Tensor] = []
         if self.ramp > 0 and self.needs_edges:
-            weights = graph.adjacency.values.clone().requires_grad_()
-            weights.register_hook(captured.append)
-            graph = graph.with_weights(weights)
+            graph = watched = WatchedGraph(graph)
+            watched.weights.register_hook(captured.append)
         logits = self(batch.features, graph)
         # Pseudo-labels from this same pass, dropout on: clean ones make a class collapse.
         self._first_pass = logits.detach(), captured

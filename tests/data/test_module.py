@@ -145,4 +145,4 @@ NAN_ROW = planted().x.index_fill(0, torch.tensor([7]), torch.nan)
 )
 def test_bad_input_names_its_cause(replaced, settings, cause):
     with pytest.raises(GraphRegError, match=cause):
-        loaded(planted(**replaced), **settings)
+        loaded(planted(**replaced), **settings).setup("fit")
