@@ -106,14 +106,15 @@ def report(runs: pd.DataFrame, output: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=3, help="on the four pictured graphs")
+    parser.add_argument("--other-seeds", type=int, default=1, help="on the others")
     parser.add_argument("--output", type=Path, default=Path("runs/labelling"))
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     jobs = [
         (options.output, path.parent, way, seed)
-        for seed in range(options.seeds)
         for path in sorted(options.folder.glob("*/nodes.csv"))
+        for seed in range(options.seeds if path.parent.name in PICTURED else options.other_seeds)
         for way in ["suggested", "random", *["flips"] * (path.parent.name in FLIPPED)]
     ]
     with get_context("spawn").Pool(options.workers) as pool:

@@ -33,6 +33,7 @@ def method(name: str, *candidates: Settings, **shared: Any) -> list[Settings]:
 BY_ACCURACY: Settings = {"monitor": "val/acc"}
 UNGUARDED: Settings = {"warmup_epochs": 0, "ramp_epochs": 0, "alignment": 0.0}
 GRADUAL: Settings = UNGUARDED | {"ramp_epochs": 100}
+MIX_RAMP: Settings = UNGUARDED | {"ramp_epochs": 1000}
 HIDDEN_DROPOUT: Settings = {"backbone_args": {"input_dropout": 0.0}}
 INPUT_DROPOUT: Settings = {"dropout": 0.0, "backbone_args": {"input_dropout": 0.5, "bias": False}}
 
@@ -159,9 +160,9 @@ CANDIDATES: dict[str, list[Settings]] = {
     ),
     "graphmix": method(
         "GraphMix",
-        authors(2000, hidden_channels=16, **INPUT_DROPOUT, **UNGUARDED | {"ramp_epochs": 1000}),
-        ours(500),
-        gamma=(10.0, 10.0, 1.0),
+        authors(2000, hidden_channels=16, gamma=(10.0, 10.0, 1.0), **INPUT_DROPOUT, **MIX_RAMP),
+        # The authors' γ of 10 needs their long ramp. After our short one, classes can collapse.
+        ours(500, gamma=(3.0, 3.0, 1.0)),
         **BY_ACCURACY,
     ),
     "graphvat": method(

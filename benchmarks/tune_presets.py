@@ -1,11 +1,10 @@
 """Write the presets in configs/ by tuning on validation accuracy. It resumes if interrupted.
 
-    python benchmarks/tune_presets.py [LABEL ...]
+    python benchmarks/tune_presets.py [PRESET ...]
 
-Each search starts from the authors' settings where they published some for the citation graphs,
-and from the defaults elsewhere. On a graph, every method gets the same number of trials and runs.
-A search that started from the authors' settings never met the defaults, so its result and the
-defaults are then compared by their mean validation accuracy over 10 seeds.
+A search starts from the authors' settings where `STARTS` has them, and else from the defaults. The
+result of the former then meets the defaults, by mean validation accuracy over 10 seeds. The presets
+in `WIDE` get more trials, over more settings, and so does the GCN beside them on the large graphs.
 """
 
 import argparse
@@ -54,6 +53,21 @@ SPACES: dict[str, dict[str, Any]] = {
         "eta": {"low": 0.1, "high": 0.9, "step": 0.1},
     },
 }
+LAYERS = {
+    "dropout": {"low": 0.1, "high": 0.8, "step": 0.1},
+    "weight_decay": [1e-4, 2e-4, 5e-4, 1e-3, 2e-3],
+    "hidden_channels": [32, 64],
+}
+WIDE_SPACES = {name: space | LAYERS for name, space in SPACES.items()}
+WIDE_SPACES["nasa"]["alpha"] = {"low": 0.25, "high": 2.0, "step": 0.25}
+# Method and label: trials, runs in a trial. The GCN has half as many settings to search.
+WIDE = {
+    ("nasa", "citeseer"): (30, 4),
+    ("s_mixup", "cora"): (30, 4),
+    **{("nasa", label): (20, 3) for label in ("photo", "computers")},
+    **{("s_mixup", label): (20, 3) for label in ("cs", "physics")},
+    **{("gcn", label): (10, 3) for label in ("photo", "computers", "cs", "physics")},
+}
 
 
 def nasa_authors(dropout: float, alpha: float, temperature: float) -> dict[str, Any]:
@@ -73,17 +87,17 @@ STARTS = {
     ("nasa", "cora"): nasa_authors(0.7, 1.0, 0.5),
     ("nasa", "citeseer"): nasa_authors(0.1, 1.0, 0.5),
     ("nasa", "pubmed"): nasa_authors(0.5, 0.5, 0.2),
-    ("s_mixup", "cora"): s_mixup_authors(0.3, 0.1, 0.5, 64, 1e-4),
     ("s_mixup", "citeseer"): s_mixup_authors(0.2, 0.5, 0.7, 64, 5e-4),
 }
 
 
 def tune_preset(method: str, label: str) -> None:
     data, trials, seeds = GRAPHS[label]
+    trials, seeds = WIDE.get((method, label), (trials, seeds))
     start = flatten(STARTS.get((method, label), {}))
     tune(
         {"model": METHODS[method], "data": data, **start},
-        {"model": SPACES[method]},
+        {"model": (WIDE_SPACES if (method, label) in WIDE else SPACES)[method]},
         trials=trials,
         seeds=seeds,
         output=CONFIGS / method / f"{label}.yaml",
@@ -106,18 +120,14 @@ def keep_defaults_if_better(method: str, label: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("labels", nargs="*", default=list(GRAPHS))
-    labels = parser.parse_args().labels
+    names = [f"{method}/{label}" for label in reversed(GRAPHS) for method in reversed(METHODS)]
+    names = [name for name in names if not (name.startswith("s_mixup") and name.endswith("-5"))]
+    parser.add_argument("presets", nargs="*", default=names, help="such as nasa/photo")
+    presets = [tuple(name.split("/")) for name in parser.parse_args().presets]
     STUDIES.mkdir(parents=True, exist_ok=True)
-    joblib.Parallel(-1, batch_size=1)(
-        joblib.delayed(tune_preset)(method, label)
-        for label in labels
-        for method in reversed(METHODS)
-        if method != "s_mixup" or not label.endswith("-5")
-    )
-    for method, label in STARTS:
-        if label in labels:
-            keep_defaults_if_better(method, label)
+    joblib.Parallel(-1, batch_size=1)(joblib.delayed(tune_preset)(*each) for each in presets)
+    for preset in STARTS.keys() & presets:
+        keep_defaults_if_better(*preset)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Write nodes.csv and edges.csv: an invented library, in which a few books have a genre.
 
+books.csv has the same books with no genre at all.
+
 python examples/make_library.py [FOLDER]
 """
 
@@ -18,7 +20,7 @@ BOOKS, LABELLED, LOANS = 600, 60, 1500
 
 
 def write_library(folder: Path) -> dict[str, str]:
-    """Write the two files, and return every book's true genre."""
+    """Write the three files, and return every book's true genre."""
     draw = random.Random(0)
     genres = {f"B{number:03}": list(WORDS)[number % 3] for number in range(BOOKS)}
     shelves = {genre: [book for book in genres if genres[book] == genre] for genre in WORDS}
@@ -37,7 +39,8 @@ def write_library(folder: Path) -> dict[str, str]:
         loans.append([book, draw.choice(shelves[mostly(genres[book], 0.65)]), draw.randint(1, 3)])
 
     folder.mkdir(parents=True, exist_ok=True)
-    for name, rows in ("nodes.csv", books), ("edges.csv", loans):
+    unlabelled = [book[:-1] for book in books]
+    for name, rows in ("nodes.csv", books), ("books.csv", unlabelled), ("edges.csv", loans):
         with (folder / name).open("x", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(rows)
     return genres

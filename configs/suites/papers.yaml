@@ -4,3 +4,4 @@ methods:
   NASA: nasa/{dataset}
   S-Mixup: s_mixup/{dataset}
 datasets: [Cora, CiteSeer, PubMed, Photo, CS, Physics, Computers]
+splits: 10 # Where they are random; a public split gets 10 seeds.

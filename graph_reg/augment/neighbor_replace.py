@@ -34,6 +34,10 @@ def neighbor_replace(
     The new edge inherits the old one's weight. Nodes choose alone, so the result is directed.
     With `symmetric`, as in the authors' code, a swap removes the old edge in both directions and
     adds the new one in both.
+
+    Example:
+        >>> neighbor_replace(data.graph, 0.5).num_nodes
+        1797
     """
     sources, targets = graph.neighbors.columns, graph.neighbors.rows
     weights = graph.edge_weight

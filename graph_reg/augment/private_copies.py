@@ -53,8 +53,8 @@ def private_copies(
 ) -> tuple[Features, Graph]:
     """The graph, then a copy of each of the ascending `centres`, then copies of their neighbours.
 
-    A centre's copy loses and gains neighbours. Their copies hear it and what is left of their own
-    neighbours in the original graph, which hears no copy and so predicts as before.
+    A centre's copy loses and gains neighbours. Their copies get messages from it and from what is
+    left of their own neighbours. The original graph gets none from a copy, and predicts as before.
     """
     around = _surroundings(graph, centres, strength)
     chance = torch.where(around.levels == 1, 1 - around.removal, around.addition)

@@ -20,6 +20,11 @@ class NeighborReplace(BaseTransform):
 
     Args:
         rate: The probability that an edge is replaced.
+
+    Example:
+        >>> view = NeighborReplace(0.5)(graph)
+        >>> view.edge_index.shape[0]  # (2, at most as many edges)
+        2
     """
 
     def __init__(self, rate: float = 0.5) -> None:

@@ -18,6 +18,10 @@ class APPNP(Backbone):
         restart: α, the share of a node's own logits in each step.
         edge_dropout: The rate at which each step drops edges, if it differs from `dropout`.
         input_dropout: The same for the features.
+
+    Example:
+        >>> APPNP(64, 10)(data.features, data.graph).shape  # (nodes, classes)
+        torch.Size([1797, 10])
     """
 
     def __init__(

@@ -13,7 +13,17 @@ def dropout_or(default: float, name: str, rate: float | None) -> float:
 
 
 class Backbone(nn.Module):
-    """Features and a graph in, logits out. A backbone caches nothing about the graph."""
+    """Features and a graph in, logits out. A backbone caches nothing about the graph.
+
+    Example:
+        >>> class Smoothed(Backbone):
+        ...     def __init__(self, in_channels, out_channels):
+        ...         super().__init__()
+        ...         self.weight = torch.nn.Parameter(torch.zeros(in_channels, out_channels))
+        ...     def forward(self, features, graph):
+        ...         return graph.gcn_matrix @ (features @ self.weight)
+        >>> predictor = train(NASA(backbone=Smoothed), data, max_epochs=30)
+    """
 
     def forward(self, features: Features, graph: Graph) -> Tensor:
         """The logits, of shape (nodes, classes)."""

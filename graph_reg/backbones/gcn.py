@@ -31,6 +31,10 @@ class GCN(Backbone):
     Args:
         input_dropout: The rate of dropout on the features, if it differs from `dropout`.
         bias: Whether the layers have biases.
+
+    Example:
+        >>> GCN(64, 10)(data.features, data.graph).shape  # (nodes, classes)
+        torch.Size([1797, 10])
     """
 
     def __init__(

@@ -18,6 +18,10 @@ class MixHop(Backbone):
         hidden_channels: The width for each power.
         powers: The values of p.
         input_dropout: The rate of dropout on the features, if it differs from `dropout`.
+
+    Example:
+        >>> MixHop(64, 10)(data.features, data.graph).shape  # (nodes, classes)
+        torch.Size([1797, 10])
     """
 
     def __init__(

@@ -17,6 +17,10 @@ class Residual(Backbone):
     Args:
         input_dropout: The rate of dropout on the features, if it differs from `dropout`.
         copies: So many separate networks run in one pass, with their outputs side by side.
+
+    Example:
+        >>> Residual(64, 10)(data.features, data.graph).shape  # (nodes, classes)
+        torch.Size([1797, 10])
     """
 
     def __init__(

@@ -12,7 +12,11 @@ from graph_reg.graph import DenseFeatures, Features, Graph
 class TwoBranchSAGE(Backbone):
     """Layers ReLU(own row · U + b + neighbours' mean · W) with dropout, then a linear head.
 
-    The two terms stay apart, so that a mixed node can hear either parent's neighbours.
+    The two terms stay apart, so that a mixed node can take in either parent's neighbours.
+
+    Example:
+        >>> TwoBranchSAGE(64, 10)(data.features, data.graph).shape  # (nodes, classes)
+        torch.Size([1797, 10])
     """
 
     def __init__(

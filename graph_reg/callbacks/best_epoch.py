@@ -20,6 +20,9 @@ class BestEpoch(Callback):
     The module's `monitor` decides; ties go to the lower validation loss, then the earlier epoch.
     If `StochasticWeightAveraging` has run to its end, its average is kept instead. Without
     validation, `epoch` stays None and the last weights are kept.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[BestEpoch()])
     """
 
     def __init__(self) -> None:

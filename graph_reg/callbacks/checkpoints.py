@@ -21,6 +21,9 @@ class RunCheckpoints(ModelCheckpoint):
 
     Args:
         every_seconds: The least time between writes. The first and last epochs are always written.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[RunCheckpoints(every_seconds=60)])
     """
 
     # Lightning finds "best" and "last" only through a ModelCheckpoint, whose own saving is unused.

@@ -54,7 +54,14 @@ def keeps_files(trainer: Trainer) -> bool:
 
 
 def run_folder(trainer: Trainer) -> Path:
-    """The folder of the run's checkpoints, result and pictures."""
+    """The folder of the run's checkpoints, result and pictures.
+
+    Example:
+        >>> trainer = Trainer(max_epochs=3, enable_progress_bar=False, enable_model_summary=False)
+        >>> trainer.fit(Supervised(), data)
+        >>> (run_folder(trainer) / "result.json").exists()
+        True
+    """
     return callback_of(trainer, RunFolder).path or base_folder(trainer)
 
 

@@ -12,6 +12,9 @@ class GeneralizationGap(Callback):
 
     Both sides come from the validation pass, with no dropout or random augmentation.
     For both gaps, smaller is better.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[GeneralizationGap()])
     """
 
     def on_validation_batch_end(

@@ -21,6 +21,9 @@ class History(Callback):
 
     Args:
         every_seconds: The time between bursts.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[History(every_seconds=10)])
     """
 
     def __init__(self, every_seconds: float = 2.0) -> None:

@@ -50,6 +50,7 @@ class FewerRedraws(Callback):
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         if bar := self._paused:  # It has missed its own end.
             self._resume()
+            bar.train_progress_bar.n = bar.train_progress_bar.total or 0
             bar.train_progress_bar.set_description(f"Epoch {trainer.current_epoch - 1}")
             bar.on_train_end(trainer, module)
 

@@ -24,6 +24,12 @@ def prediction_table(
     """A row for each node that can have the label, given what `trainer.predict` returned.
 
     With `every_node`, the other nodes have rows too, which are blank but for the id.
+
+    The probabilities have the shape (nodes, classes).
+
+    Example:
+        >>> prediction_table(data, torch.full((1797, 10), 0.1)).columns[:3].tolist()
+        ['id', 'prediction', 'confidence']
     """
     probabilities = probabilities[0] if isinstance(probabilities, list) else probabilities
     values = data.class_columns(probabilities).cpu().numpy()
@@ -53,6 +59,9 @@ class PredictionWriter(Callback):
     Args:
         path: A .csv or .parquet file. It is replaced atomically, and never if it is an input.
         embeddings: Whether to add the backbone's representation of each node.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[PredictionWriter("predictions.csv")])
     """
 
     def __init__(self, path: str | Path, embeddings: bool = False) -> None:

@@ -11,7 +11,11 @@ from graph_reg.callbacks.lookup import callback_of, method_of
 
 
 class EpochProgress(ProgressBar):
-    """A bar over the epochs, with the validation accuracy of the best one so far."""
+    """A bar over the epochs, with the validation accuracy of the best one so far.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[EpochProgress()])
+    """
 
     def __init__(self, enabled: bool = True) -> None:
         super().__init__()

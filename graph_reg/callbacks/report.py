@@ -3,6 +3,7 @@
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
+from torch import Tensor
 
 from graph_reg.callbacks.baselines import Baselines
 from graph_reg.callbacks.folder import run_folder
@@ -38,29 +39,29 @@ class RunReport(Callback):
     def page(self, trainer: Trainer) -> str:
         """The report on the run of a Trainer that has `Baselines`."""
         data, method = data_of(trainer), method_of(trainer)
-        result, baselines = callback_of(trainer, RunResult).result, callback_of(trainer, Baselines)
-        assert baselines.logits is not None
-        if not self._outlook:
-            count, probabilities = (
-                min(_SUGGESTED, open_nodes(data).sum()),
-                baselines.logits.softmax(1),
-            )
-            self._outlook = {
-                "counts": baselines.counts(trainer),
-                "importance": column_importance(
-                    method.calibrated_logits, data, method.read_labels(data)
-                ),
-                "suggestions": suggestions(data, count, probabilities).iloc[:, :-1]
-                if count
-                else None,
-            }
-        judged = validation = method.held_out(data) or (
-            data.val_labels,
-            baselines.logits[data.val_labels.nodes],
-        )
+        result, logits = callback_of(trainer, RunResult).result, _logits(trainer)
+        self._outlook = self._outlook or _outlook(trainer)
         stage = "test" if "test_acc" in result else "val"
-        if stage == "test":
-            judged = data.test_labels, baselines.logits[data.test_labels.nodes]
-        doubted = validation if method.cross_validates else judged
+        labels = data.test_labels if stage == "test" else data.val_labels
+        scored = labels, logits[labels.nodes]
+        doubted = method.held_out(data) or scored
         doubts = {"doubts": suspect_labels(data, *doubted), "checked": len(doubted[0])}
+        judged = scored if stage == "test" else doubted
         return render(result, data, stage, *judged, self._outlook | doubts)
+
+
+def _logits(trainer: Trainer) -> Tensor:
+    logits = callback_of(trainer, Baselines).logits
+    assert logits is not None
+    return logits
+
+
+def _outlook(trainer: Trainer) -> dict[str, Any]:
+    """The parts of the report that a test does not change."""
+    data, method, logits = data_of(trainer), method_of(trainer), _logits(trainer)
+    labels, count = method.read_labels(data), min(_SUGGESTED, open_nodes(data).sum())
+    return {
+        "counts": callback_of(trainer, Baselines).counts(trainer),
+        "importance": column_importance(method.calibrated_logits, data, labels, logits.argmax(1)),
+        "suggestions": suggestions(data, count, logits.softmax(1)).iloc[:, :-1] if count else None,
+    }

@@ -28,6 +28,9 @@ class RunResult(Callback):
 
     `fit` gives the best epoch's validation scores, and a `test` after it adds the test scores.
     A trainer with neither logger nor checkpoints writes no file.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[RunResult()])
     """
 
     def __init__(self) -> None:

@@ -33,14 +33,17 @@ def run(args: list[str]) -> None:
 
 def _of_tables(settings: Settings) -> list[str]:
     given = _Arguments(**checked_arguments(_Arguments, section_of(settings, "data")))
-    read = read_tables(Sources(given.nodes, given.edges, given.features, given.label_files), given)
-    parts = draw_parts(read.labels, read.parts, read.hashes, given, given.split_seed)
+    sources = Sources(given.nodes, given.edges, given.features, given.label_files)
+    read = read_tables(sources, given, may_lack_labels=given.label is None)
+    names, parts = read.fitted["classes"], read.labels  # Without labels, no node has a part.
+    if names:
+        parts = draw_parts(read.labels, read.parts, read.hashes, given, given.split_seed)
     width = sum(block.shape[1] for block in read.blocks.values() if block.ndim == 2)
     features = f"{width + STRUCTURAL_FEATURES * read.fitted['structure']:,}"
     features = f"text embeddings and {features} other" if given.text_model else features
-    names = read.fitted["classes"]
     counts = overview(read.adjacency, features, len(names), read.labels, parts)
-    return [*read.report, *counts, "", class_table(names, read.labels, parts)]
+    classes = ["", class_table(names, read.labels, parts)] if names else []
+    return [*read.report, *counts, *classes]
 
 
 def _of_data_module(settings: Settings) -> list[str]:

@@ -15,6 +15,7 @@ from graph_reg.callbacks import EpochProgress, PredictionWriter
 from graph_reg.callbacks.folder import RunFolder, claim_version
 from graph_reg.cli import summary
 from graph_reg.cli.arguments import expanded
+from graph_reg.cli.class_help import class_help
 from graph_reg.cli.options import check_optimizer_flags, with_lists
 from graph_reg.config.parser import OneLineErrors
 from graph_reg.config.settings import SECTIONS, flatten
@@ -30,6 +31,9 @@ _say = rank_zero_only(print)
 
 
 def run(args: list[str]) -> None:
+    if text := class_help(args):
+        print(text)
+        return
     with quiet_libraries():
         warnings.filterwarnings("ignore", "LightningCLI's args parameter")
         try:

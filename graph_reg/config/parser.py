@@ -36,6 +36,13 @@ def accepted_settings(cls: type) -> list[str]:
     return list(_parser_of(cls).get_defaults().as_dict())
 
 
+def described_settings(cls: type) -> list[tuple[str, Any, str]]:
+    """Each one's name, its default, and what its docstring says of it."""
+    parser = _parser_of(cls)
+    meanings = {action.dest: action.help or "" for action in parser._actions}
+    return [(name, value, meanings[name]) for name, value in vars(parser.get_defaults()).items()]
+
+
 def checked_arguments(
     cls: type, given: dict[str, Any], supplied: tuple[str, ...] = ()
 ) -> dict[str, Any]:

@@ -9,7 +9,13 @@ Choice = TypeVar("Choice", bound=str)
 
 
 class GraphRegError(ValueError):
-    """A problem with the input or the settings. Its message names the cause and the remedy."""
+    """A problem with the input or the settings. Its message names the cause and the remedy.
+
+    Example:
+        >>> NASA(alpha=-1)
+        Traceback (most recent call last):
+        graph_reg.core.errors.GraphRegError: alpha is -1; set it to a number at least 0.
+    """
 
 
 class NonFiniteLoss(GraphRegError):

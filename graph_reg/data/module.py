@@ -59,6 +59,9 @@ def _prepare_named(name: str, scaling: Scaling) -> _Prepared:
 class GraphDataModule(NodeDataModule):
     """A named graph, or a PyG dataset or `Data` object, and one split of its labelled nodes.
 
+    A graph has `x` of shape (nodes, features), `edge_index` of shape (2, edges) and `y` of shape
+    (nodes,).
+
     Args:
         name: digits (the default), Cora, CiteSeer, PubMed, Computers, Photo, CS, Physics, Actor,
             texas or wisconsin, in any letter case.
@@ -76,6 +79,10 @@ class GraphDataModule(NodeDataModule):
             each step takes the whole graph.
         imbalance_ratio: How many times fewer labels an `imbalanced` split leaves those classes. By
             default 10.
+
+    Example:
+        >>> named = GraphDataModule("digits", train_per_class=3)
+        >>> own = GraphDataModule(dataset=graph)
     """
 
     def __init__(

@@ -114,6 +114,11 @@ def canonical_name(name: str) -> str:
 
 
 def load_graph(name: str) -> Data:
-    """Read a named graph, downloading it if need be."""
+    """Read a named graph, downloading it if need be.
+
+    Example:
+        >>> load_graph("digits").x.shape  # (nodes, features)
+        torch.Size([1797, 64])
+    """
     name = canonical_name(name)
     return SOURCES[name](name)

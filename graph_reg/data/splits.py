@@ -17,7 +17,14 @@ Nodes = Tensor | np.ndarray | Sequence[int]
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Three disjoint sets of labelled nodes, each as node numbers or as a mask."""
+    """Three disjoint sets of labelled nodes, each as node numbers or as a mask.
+
+    A mask has the shape (nodes,).
+
+    Example:
+        >>> split = Split(train=range(100), val=range(100, 200))
+        >>> predictor = train(NASA(), data, split, max_epochs=30)
+    """
 
     train: Nodes
     val: Nodes = ()

@@ -43,6 +43,12 @@ class TableDataModule(NodeDataModule):
         label_files: Tables of ids and further labels, such as those that `suggest` writes.
         batch_size: Train on subgraphs of at most so many nodes, and evaluate in chunks. By default
             each step takes the whole graph.
+
+    Example:
+        >>> tables = TableDataModule("nodes.csv", "edges.csv", label="genre")
+        >>> tables.setup()
+        >>> tables.features.shape  # (nodes, features)
+        (600, 22)
     """
 
     def __init__(

@@ -13,7 +13,17 @@ State = dict[str, Any]
 
 
 class Member(ABC):
-    """A model to fit to some labels. It keeps no state itself, and its randomness is torch's."""
+    """A model to fit to some labels. It keeps no state itself, and its randomness is torch's.
+
+    Example:
+        >>> class NearestMean(Member):
+        ...     def fit(self, task, labels):
+        ...         known = labels.one_hot(task.graph.num_nodes, task.num_classes)
+        ...         return {"means": task.features.to_dense().T @ known / (known.sum(0) + 1)}
+        ...     def logits(self, task, labels, state, nodes):
+        ...         return task.features.select_rows(nodes) @ state["means"]
+        >>> predictor = train(Auto(members=["propagation", NearestMean]), data)
+    """
 
     reads_labels = False
     """Whether `logits` takes the labels as inputs."""

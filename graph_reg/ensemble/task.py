@@ -27,6 +27,10 @@ class Task:
         has_fair_shares: Whether the labels' class shares may be taken for the graph's.
         epochs: How long networks train.
         device: Where they train.
+
+    Example:
+        >>> Task.of(data).rows(torch.arange(5)).shape  # (nodes, features)
+        (5, 64)
     """
 
     features: Features

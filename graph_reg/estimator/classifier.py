@@ -36,9 +36,6 @@ from graph_reg.storage.checkpoint import SafeCheckpointIO, header
 class GraphClassifier(BaseEstimator):
     """Predicts the missing labels of a graph's nodes.
 
-        model = GraphClassifier().fit(nodes, edges, label="topic")
-        nodes["prediction"] = model.predict()
-
     It writes no file unless it is saved, and leaves the global random state as it was.
 
     Args:
@@ -51,6 +48,11 @@ class GraphClassifier(BaseEstimator):
         classes_: The labels, in the order of the columns of `predict_proba`.
         result_: What a run's `result.json` holds: scores, baselines, and Auto's members.
         method_: The trained module.
+
+    Example:
+        >>> model = GraphClassifier(verbose=False).fit("nodes.csv", "edges.csv", label="genre")
+        >>> model.predict_proba().shape  # (nodes, classes)
+        (600, 3)
     """
 
     def __init__(
@@ -95,9 +97,10 @@ class GraphClassifier(BaseEstimator):
         return self
 
     def predict(self, nodes: Any = None, edges: Any = None, **settings: Any) -> np.ndarray:
-        """A label for each node, in the node table's order; by default for the data of `fit`.
+        """A label for each node, of shape (nodes,), in the node table's order.
 
-        A node of a type that cannot have the label gets None.
+        Without arguments it is for the data of `fit`. A node of a type that cannot have the label
+        gets None.
         """
         found = self.predict_table(nodes, edges, **settings).prediction
         return found.to_numpy(object, na_value=None) if found.hasnans else np.asarray(found)

@@ -31,6 +31,11 @@ def benchmark(
         output: The folder of results and reports, which suites may share.
         workers: The number of processes, of one thread each. By default one for each GPU or,
             without any, for each core.
+
+    Example:
+        >>> suite = Suite(["NASA"], ["digits"], runs=2, settings={"trainer.max_epochs": 30})
+        >>> len(benchmark(suite, workers=1).runs)
+        2
     """
     output = local_path(output, "output")
     title_of(suite.metric)

@@ -103,6 +103,9 @@ def probe(
         seeds: How many seeds the scores average.
         output: The folder to write to.
         workers: The number of processes, of one thread each. By default one for each GPU, or 1.
+
+    Example:
+        >>> scores = probe({"trainer.max_epochs": 5}, ["drop_edge"], [0.5], seeds=1)
     """
     check_range("seeds", seeds, 1)
     output = local_path(output, "output")

@@ -43,7 +43,13 @@ def plus_minus(mean: float, spread: float, sign: str = "") -> str:
 
 @dataclass(frozen=True)
 class Report:
-    """A benchmark's results. `runs` has a row for each run, with scores as fractions."""
+    """A benchmark's results. `runs` has a row for each run, with scores as fractions.
+
+    Example:
+        >>> report = benchmark(Suite(["LabelPropagation"], ["digits"], runs=2), workers=1)
+        >>> report.summary.runs.tolist()
+        [2]
+    """
 
     runs: pd.DataFrame
     baseline: str

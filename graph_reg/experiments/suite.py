@@ -46,6 +46,9 @@ class Suite:
         name: The name of the report's files.
         metric: The score that the report shows: acc, balanced_acc, macro_f1, roc_auc,
             average_precision, precision/<class> or recall/<class>.
+
+    Example:
+        >>> suite = Suite(["Supervised", "NASA"], ["digits"], grid={"model.alpha": [0.5, 1]})
     """
 
     methods: Sequence[Any] | Mapping[str, Any] = ("Supervised", "NASA", "SMixup")

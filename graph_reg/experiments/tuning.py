@@ -130,6 +130,11 @@ def tune(
         storage: Optuna's database URL. By default a SQLite file in runs/tune.
         study: The study's name. By default derived from the settings, so the same call resumes.
         workers: The number of processes, of one thread each. By default one for each GPU, or 1.
+
+    Example:
+        >>> settings = {"model": "NASA", "trainer.max_epochs": 30}
+        >>> list(tune(settings, {"model.alpha": [0.5, 1.0]}, trials=2, seeds=1).values)
+        ['model.alpha']
     """
     for name, count in ("trials", trials), ("seeds", seeds):
         check_range(name, count, 1)

@@ -13,7 +13,15 @@ from graph_reg.graph.graph import Graph
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Some nodes, their classes, and each class's weight in the loss if those differ."""
+    """Some nodes, their classes, and each class's weight in the loss if those differ.
+
+    `nodes` and `classes` have the shape (labels,), and `class_weights` the shape (classes,).
+
+    Example:
+        >>> labels = Labels(nodes=torch.tensor([0, 2]), classes=torch.tensor([1, 0]))
+        >>> labels.one_hot(3, 2).tolist()
+        [[0.0, 1.0], [0.0, 0.0], [1.0, 0.0]]
+    """
 
     nodes: Tensor
     classes: Tensor
@@ -55,6 +63,11 @@ class Batch:
     """A graph, its features and its training labels.
 
     If it is a sampled part, `nodes` says which nodes of the whole graph it holds.
+
+    Example:
+        >>> batch = next(iter(data.train_dataloader()))
+        >>> batch.features.shape, len(batch.train)
+        ((1797, 64), 50)
     """
 
     features: Features

@@ -12,7 +12,14 @@ from graph_reg.graph.sparse import Pattern, SparseMatrix
 
 
 class Features(ABC):
-    """An immutable matrix with a row for each node."""
+    """An immutable matrix with a row for each node.
+
+    Its `shape` is (nodes, features).
+
+    Example:
+        >>> (data.features.dropout(0.5) @ torch.ones(64, 8)).shape
+        torch.Size([1797, 8])
+    """
 
     shape: tuple[int, int]
 

@@ -18,6 +18,13 @@ class Graph:
     order, and i itself exactly once. `weights` has a value for each of those entries, or is None
     if all are 1. `symmetric` promises that the matrix is its own transpose, which spares the
     backward pass from computing that. Build a graph with `from_edges`.
+
+    Its matrices have the shape (nodes, nodes), and multiply tensors of shape (nodes, width).
+
+    Example:
+        >>> pair = Graph.from_edges(torch.tensor([0]), torch.tensor([1]), num_nodes=2)
+        >>> (pair.mean_matrix @ torch.tensor([[1.0], [3.0]])).tolist()
+        [[1.0], [2.0]]
     """
 
     def __init__(

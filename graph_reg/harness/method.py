@@ -32,7 +32,14 @@ from graph_reg.storage.plain import plain_settings
 
 
 class Method(LightningModule):
-    """Scores, calibrates, stores and serves whatever a subclass's `network` predicts."""
+    """Scores, calibrates, stores and serves whatever a subclass's `network` predicts.
+
+    Example:
+        >>> model = NASA()
+        >>> predictor = train(model, data, max_epochs=30)
+        >>> model(graph.x, graph.edge_index).shape
+        torch.Size([1797, 10])
+    """
 
     monitor = "val/loss"
     """The validation score that chooses the best epoch."""

@@ -47,6 +47,11 @@ def train(
         split: The nodes whose labels train, and those that choose the epoch. Without the latter,
             the last epoch is kept. By default the data's own split.
         trainer: Arguments of Lightning's `Trainer`, such as `max_epochs`.
+
+    Example:
+        >>> predictor = train(NASA(), data, max_epochs=30)
+        >>> predictor.predict(data.evaluation_batch()).shape  # (nodes, classes)
+        torch.Size([1797, 10])
     """
     if method.data_state:
         raise GraphRegError(

@@ -8,36 +8,34 @@ from torch.nn.functional import normalize
 
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, Labels
+from graph_reg.graph.ordering import ranks_in_groups
 from graph_reg.insight.removal import Evidence, Model, around, without
 
 _CENTRES, _ROOM, _TRIED = 150, 1200, 8
 
 
-def column_importance(model: Model, data: NodeDataModule, labels: Labels) -> dict[str, float]:
-    """For the likeliest columns, the share of a sample's predictions that change without each."""
+def column_importance(
+    model: Model, data: NodeDataModule, labels: Labels, predicted: Tensor
+) -> dict[str, float]:
+    """For the likeliest columns, the share of a sample's predictions that change without each.
+
+    The sample has the `predicted` classes in equal parts, so that a rare one counts.
+    """
     wanted = torch.tensor(data.needs_prediction).index_fill(0, labels.nodes, False)
-    wanted = wanted if wanted.any() else torch.tensor(data.needs_prediction)
-    nodes = wanted.nonzero()[:, 0]
-    centres = nodes[torch.randperm(len(nodes), generator=torch.Generator().manual_seed(0))]
-    sample = around(Batch(data.features, data.graph, labels), centres[:_CENTRES], _ROOM)
+    nodes = (wanted if wanted.any() else torch.tensor(data.needs_prediction)).nonzero()[:, 0]
+    draws = torch.rand(len(nodes), generator=torch.Generator().manual_seed(0))
+    ranks = ranks_in_groups(predicted[nodes], draws)
+    centres = nodes[ranks.argsort(stable=True)[:_CENTRES]]
+    sample = around(Batch(data.features, data.graph, labels), centres, _ROOM)
     assert sample.nodes is not None
-    is_whole = len(sample.nodes) == data.graph.num_nodes
-    judged = torch.isin(sample.nodes, centres if is_whole else centres[:_CENTRES])
     logits, groups = model(sample), defaultdict(list)
-    for column, name in enumerate(data.feature_names()):
-        groups[name.column].append(column)
-    if len(groups) > _TRIED:
-        ties = _ties(sample, logits.softmax(dim=1))
-        groups = {
-            n: groups[n] for n in sorted(groups, key=lambda n: -ties[groups[n]].norm())[:_TRIED]
-        }  # type: ignore[assignment]
-    changed = {
-        name: (
-            model(without(sample, [Evidence(name, columns)])).argmax(dim=1) != logits.argmax(dim=1)
-        )
-        for name, columns in groups.items()
-    }
-    shares = {name: float(each[judged].float().mean()) for name, each in changed.items()}
+    for column, feature in enumerate(data.feature_names()):
+        groups[feature.column].append(column)
+    ties, shares = _ties(sample, logits.softmax(dim=1)), {}
+    for name in sorted(groups, key=lambda name: -ties[groups[name]].norm())[:_TRIED]:
+        altered = model(without(sample, [Evidence(name, groups[name])]))
+        is_changed = altered.argmax(dim=1) != logits.argmax(dim=1)
+        shares[name] = float(is_changed[torch.isin(sample.nodes, centres)].float().mean())
     return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 

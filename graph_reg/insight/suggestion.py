@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule
 from graph_reg.ensemble.task import Task
+from graph_reg.graph import Graph
 from graph_reg.graph.propagation import page_rank
 from graph_reg.tables.label_files import SUGGESTED
 
@@ -31,9 +32,15 @@ def suggestions(
         raise GraphRegError(
             f"count is {count:,}, and only {is_open.sum():,} nodes lack a label; ask for fewer."
         )
-    doubts = torch.ones(len(is_open)) if probabilities is None else 1 - probabilities.amax(dim=1)
-    known = torch.tensor(data.needs_prediction & ~is_open)
-    nodes = _cover(*_places(data), known, torch.tensor(is_open), doubts.cpu(), count, seed)
+    own = data.features @ Task.of(data).directions(_COMPONENTS)
+    own -= own.mean(dim=0)
+    known, doubts = torch.tensor(data.needs_prediction & ~is_open), torch.ones(len(is_open))
+    if probabilities is not None:
+        doubts = 1 - probabilities.amax(dim=1).cpu()
+    elif len(data.labels[data.labels >= 0].unique()) == 1:  # A rare class lies far from these.
+        distances = torch.cdist(own, own[known][:_PICKS_A_SAMPLE]).amin(dim=1)
+        doubts = (distances / distances.mean().clamp_min(1e-12)) ** 4
+    nodes = _cover(*_places(data.graph, own), known, torch.tensor(is_open), doubts, count, seed)
     table = data.describe(nodes.numpy())
     table.insert(1, SUGGESTED, np.arange(1, count + 1))
     return table.assign(**{data.label_name: None})
@@ -46,11 +53,9 @@ def open_nodes(data: NodeDataModule) -> np.ndarray:
     return is_open
 
 
-def _places(data: NodeDataModule) -> tuple[Tensor, Tensor]:
+def _places(graph: Graph, own: Tensor) -> tuple[Tensor, Tensor]:
     """Rows of length 1 that are likely to be near within a class, and the degrees' ranks."""
-    graph = data.graph.undirected
-    own = data.features @ Task.of(data).directions(_COMPONENTS)
-    own -= own.mean(dim=0)
+    graph = graph.undirected
     ranks = torch.tensor(pd.Series(graph.degrees.numpy()).rank(pct=True).to_numpy("float32"))
     views = [
         normalize(page_rank(graph.gcn_matrix, own, 10, 0.1)),

@@ -38,7 +38,8 @@ def expectation(result: Result, stage: str) -> list[str]:
     if result.get("chosen_labels") and not is_fair and own_scores(result, stage):
         return [
             "The labelled nodes are no random sample, so these scores do not tell how good the "
-            "other predictions are. To measure that, label some random nodes and mark them as test."
+            "other predictions are. To measure that, label some random nodes and run graph-reg "
+            "test with them."
         ]
     if estimate := result.get("estimate"):
         low, high = estimate["interval"]

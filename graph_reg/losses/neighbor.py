@@ -33,6 +33,10 @@ def nasa_loss(
         edge_index: That graph's edges, of shape (2, edges).
         edge_weight: Their weights, if they have any.
         temperature: T in Eq. 6. Lower is sharper.
+
+    Example:
+        >>> nasa_loss(torch.randn(graph.num_nodes, 10), graph.edge_index).shape
+        torch.Size([])
     """
     check_range("temperature", temperature, 0, ends="()")
     mean = build_graph(edge_index, len(logits), edge_weight, None).mean_matrix

@@ -47,6 +47,9 @@ class Auto(Method):
         epochs: How long its networks train, unless the Trainer allows fewer epochs or steps.
         class_weight: A factor for each class's probability, as in `{fraud: 10}`. With `balanced`,
             all classes count alike, however rare.
+
+    Example:
+        >>> predictor = train(Auto(members=["gcn", "propagation"]), data, max_epochs=30)
     """
 
     needs_whole_graph = True

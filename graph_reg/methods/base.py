@@ -24,6 +24,9 @@ class NodeClassifier(Method):
 
     A method is a subclass that defines `losses`.
 
+    Its network maps features of shape (nodes, features) and a graph to logits of shape (nodes,
+    classes). A trained module also answers `model(x, edge_index)`, as a `Predictor` does.
+
     Args:
         hidden_channels: The width of the hidden layers.
         num_layers: The number of layers.
@@ -39,6 +42,14 @@ class NodeClassifier(Method):
             val/precision/<class> or val/recall/<class>.
         class_weight: Each class's weight in the loss, as in `{fraud: 10}`. With `balanced`, all
             classes count alike, however rare.
+
+    Example:
+        >>> class Shrunk(NodeClassifier):
+        ...     def losses(self, batch):
+        ...         logits = self(batch.features, batch.graph)
+        ...         size = 0.01 * logits.square().mean()
+        ...         return {"cross_entropy": batch.train.cross_entropy(logits), "size": size}
+        >>> predictor = train(Shrunk(), data, max_epochs=30)
     """
 
     backbone: Backbone

@@ -28,6 +28,9 @@ class Consensus(NASA):
         averaging: The share of the average that a step keeps. 0 turns averaging off.
         anchoring: How strongly, from 0 to 1, votes are held to the class shares that the model
             predicted at the end of the warm-up.
+
+    Example:
+        >>> predictor = train(Consensus(views=3), data, max_epochs=30)
     """
 
     def __init__(

@@ -15,6 +15,9 @@ class DropEdge(NodeClassifier):
 
     Args:
         drop_rate: The probability that each direction of an edge is dropped.
+
+    Example:
+        >>> predictor = train(DropEdge(drop_rate=0.3), data, max_epochs=30)
     """
 
     needs_edges = True

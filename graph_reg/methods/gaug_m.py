@@ -81,6 +81,9 @@ class GAugM(GAug):
     Args:
         removed: The share of the edges to remove.
         added: How many edges to add, as a share of the graph's.
+
+    Example:
+        >>> predictor = train(GAugM(edge_epochs=20), data, max_epochs=30)
     """
 
     def __init__(self, removed: float = 0.02, added: float = 0.3, **kwargs: Any) -> None:

@@ -39,6 +39,9 @@ class GAugO(GAug, WarmUpMethod):
         beta: β, the weight of the edge model's own loss.
         temperature: τ of the relaxed draw.
         max_added: The most edges that a draw adds, as a multiple of the graph's.
+
+    Example:
+        >>> predictor = train(GAugO(edge_epochs=20), data, max_epochs=30)
     """
 
     def __init__(

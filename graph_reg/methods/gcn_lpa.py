@@ -45,6 +45,9 @@ class GCNLPA(NodeClassifier):
     Args:
         steps: K, the number of hops that labels travel.
         propagation_weight: λ, the weight of their loss.
+
+    Example:
+        >>> predictor = train(GCNLPA(steps=3), data, max_epochs=30)
     """
 
     needs_whole_graph = True

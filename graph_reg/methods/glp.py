@@ -44,6 +44,9 @@ class GLP(NodeClassifier):
     Args:
         filter: `rnm` is Â^k, and `ar` approximates (I + a·(I − Â))⁻¹.
         strength: k or a. The authors take 5 and 10 at 20 labels a class, and twice that at 4.
+
+    Example:
+        >>> predictor = train(GLP(strength=2), data, max_epochs=30)
     """
 
     needs_whole_graph = True

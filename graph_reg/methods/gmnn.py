@@ -28,6 +28,9 @@ class GMNN(PseudoLabelMethod):
         label_epochs: How long p trains. By default as long as the warm-up.
         temperature: Sharpens q's probabilities before labels are drawn from them.
         optimizer: adam or rmsprop.
+
+    Example:
+        >>> predictor = train(GMNN(temperature=0.2), data, max_epochs=30)
     """
 
     needs_whole_graph = True

@@ -50,6 +50,9 @@ class GRAND(PseudoLabelMethod):
         drop_rate: δ, the probability that a view drops a node's features.
         temperature: T, which sharpens the mean of the views.
         consistency: λ, the weight of the consistency loss.
+
+    Example:
+        >>> predictor = train(GRAND(steps=4), data, max_epochs=30)
     """
 
     needs_whole_graph = True

@@ -62,6 +62,9 @@ class GraphENS(NodeClassifier):
         oversampling: Every class is filled to so many times the size of the largest.
         protected_share: k, the largest share of the features that a partner may not touch.
         temperature: τ, which softens the predictions by which two nodes are compared.
+
+    Example:
+        >>> predictor = train(GraphENS(oversampling=1), data, max_epochs=30)
     """
 
     memory_factor = 2.0
@@ -90,8 +93,8 @@ class GraphENS(NodeClassifier):
         with evaluating(self):
             logits = self(watched, graph)
         saliency = watched.ascent(train.cross_entropy(logits), partners).to_dense().abs()
-        opinions = (graph.mean_matrix @ logits.detach() / self.temperature).log_softmax(dim=1)
-        own, other = opinions[copies.nodes], opinions[partners]
+        predicted = (graph.mean_matrix @ logits.detach() / self.temperature).log_softmax(dim=1)
+        own, other = predicted[copies.nodes], predicted[partners]
         distance = (own.exp() * (own - other)).sum(dim=1).nan_to_num()  # κ
 
         limit = int(self.protected_share * features.shape[1])

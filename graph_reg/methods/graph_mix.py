@@ -35,6 +35,9 @@ class GraphMix(PseudoLabelMethod):
         gamma: γ, the weight of the mixup of pseudo-labelled nodes.
         temperature: T, which sharpens the pseudo-labels.
         passes: How many passes with dropout a pseudo-label averages.
+
+    Example:
+        >>> predictor = train(GraphMix(gamma=3.0), data, max_epochs=30)
     """
 
     def __init__(

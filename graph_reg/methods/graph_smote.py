@@ -79,6 +79,9 @@ class GraphSMOTE(NodeClassifier):
             that the labels train the edge predictor too.
         oversampling: Every class is filled to so many times the size of the largest.
         edge_loss_weight: The weight of the edge predictor's loss, which is a sum over the edges.
+
+    Example:
+        >>> predictor = train(GraphSMOTE(variant="O"), data, max_epochs=30)
     """
 
     memory_factor = 9.0

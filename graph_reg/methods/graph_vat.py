@@ -19,14 +19,17 @@ PROBE_LENGTH = 1e-2
 
 
 class GraphVAT(PseudoLabelMethod):
-    """Moves each node's features where they do most harm, and asks for the same predictions.
+    """Perturbs each node's features adversarially, and asks for the same predictions.
 
     Args:
-        alpha: α, the weight of agreeing with oneself under the virtual adversarial move.
-        beta: β, the weight of agreeing with neighbours under the graph adversarial move.
-        epsilon: ε, the length of the virtual move.
-        graph_epsilon: The length of the graph move.
+        alpha: α, the weight of agreeing with oneself under the virtual adversarial perturbation.
+        beta: β, the weight of agreeing with neighbours under the graph adversarial perturbation.
+        epsilon: ε, the length of the virtual perturbation.
+        graph_epsilon: The length of the graph perturbation.
         sampled_neighbors: k, how many neighbours each node draws in a step.
+
+    Example:
+        >>> predictor = train(GraphVAT(epsilon=0.1), data, max_epochs=30)
     """
 
     memory_factor = 4.0

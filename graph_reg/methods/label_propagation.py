@@ -39,6 +39,9 @@ class LabelPropagation(Method):
 
     Args:
         alpha: α, the share of a node's scores that comes from its neighbours.
+
+    Example:
+        >>> predictor = train(LabelPropagation(alpha=0.9), data, max_epochs=30)
     """
 
     needs_whole_graph = True

@@ -30,6 +30,9 @@ class NASA(PseudoLabelMethod):
             own sharpened prediction.
         reduction: How Eq. 7 combines a node's neighbours. The paper prints `sum`, which does not
             train at its settings; the authors' code takes the `mean`.
+
+    Example:
+        >>> predictor = train(NASA(alpha=1.0), data, max_epochs=30)
     """
 
     memory_factor = 1.7

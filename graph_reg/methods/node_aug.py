@@ -20,6 +20,9 @@ class NodeAug(PseudoLabelMethod):
         alpha: α, the weight of the consistency loss.
         centres: How many nodes get an edited copy in a step.
         temperature: Sharpens the predictions that the copies must match. The paper's is 1: none.
+
+    Example:
+        >>> predictor = train(NodeAug(strength=0.3), data, max_epochs=30)
     """
 
     memory_factor = 1.7

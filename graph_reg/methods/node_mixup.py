@@ -14,11 +14,14 @@ from graph_reg.methods.base import NodeClassifier
 
 
 class NodeMixup(NodeClassifier):
-    """Mixes pairs of labelled nodes at the input, and what each hears in every layer.
+    """Mixes pairs of labelled nodes at the input, and their messages in every layer.
 
     Args:
         concentration: λ is drawn from Beta(concentration, concentration).
         backbone: TwoBranchSAGE or a subclass, whose layers the mixing reaches into.
+
+    Example:
+        >>> predictor = train(NodeMixup(concentration=2.0), data, max_epochs=30)
     """
 
     backbone: TwoBranchSAGE

@@ -30,6 +30,9 @@ class PseudoLabelMethod(WarmUpMethod):
         alignment: How strongly, from 0 to 1, pseudo-labels are held to the class shares of the
             training labels. By default it falls as the labels per class grow, and is 0 if the
             labelled nodes were suggested.
+
+    Example:
+        >>> predictor = train(NASA(warmup_epochs=10, alignment=1.0), data, max_epochs=30)
     """
 
     def __init__(

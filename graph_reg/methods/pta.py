@@ -14,7 +14,7 @@ from graph_reg.methods.base import NodeClassifier
 
 
 def adaptive_loss(log_probabilities: Tensor, soft_labels: Tensor, epoch: int) -> Tensor:
-    """Cross-entropy, summed over the nodes, that trusts the model's own opinion more each epoch."""
+    """Cross-entropy, summed over the nodes, that trusts the model's predictions more each epoch."""
     trust = (log_probabilities.detach() * math.log1p(epoch / 100)).exp()
     return -(soft_labels * trust * log_probabilities).sum() / soft_labels.shape[1]
 
@@ -42,6 +42,9 @@ class PTA(NodeClassifier):
         steps: K, the number of hops.
         restart: α, the share of a node's own row in each step.
         loss_weight: The loss's weight against the decay, which falls on the first layer alone.
+
+    Example:
+        >>> predictor = train(PTA(steps=5), data, max_epochs=30)
     """
 
     needs_whole_graph = True

@@ -54,6 +54,9 @@ class SMixup(PseudoLabelMethod):
         inter: Whether to mix nodes of different classes.
         edges: What mixed nodes link to: their parents and the neighbours over `high`-gradient or
             `low`-gradient edges, their `parents` alone, or `none`.
+
+    Example:
+        >>> predictor = train(SMixup(pool_ratio=0.2), data, max_epochs=30)
     """
 
     memory_factor = 1.7

@@ -8,7 +8,14 @@ from torchmetrics import Metric
 
 
 class Consistency(Metric):
-    """Eq. 1 of Bo et al. (2022): the validation accuracy of a model trained on augmented data."""
+    """Eq. 1 of Bo et al. (2022): the validation accuracy of a model trained on augmented data.
+
+    It takes probabilities of shape (nodes, classes), and classes of shape (nodes,).
+
+    Example:
+        >>> Consistency()(torch.eye(2), torch.tensor([0, 0]))
+        tensor(0.5000)
+    """
 
     higher_is_better = True
     correct: Tensor
@@ -32,6 +39,12 @@ class Diversity(Metric):
     """Eq. 2 of Bo et al. (2022): how far that model's predictions are from the plain model's.
 
     It is a squared Frobenius norm, so it grows with the number of validation nodes.
+
+    It takes two tensors of probabilities, of shape (nodes, classes).
+
+    Example:
+        >>> Diversity()(torch.eye(2), torch.full((2, 2), 0.5))
+        tensor(1.)
     """
 
     higher_is_better = True

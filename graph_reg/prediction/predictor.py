@@ -49,6 +49,11 @@ class Predictor(nn.Module):
         temperature: The divisor that calibrates the logits.
         edge_masks: Where PyG's explainers put their masks.
         device: Where the network is.
+
+    Example:
+        >>> predictor = train(NASA(), data, max_epochs=30)
+        >>> predictor(graph.x, graph.edge_index).shape  # (nodes, classes)
+        torch.Size([1797, 10])
     """
 
     def __init__(

@@ -30,7 +30,7 @@ class Options:
         target: The column in which edges end, likewise.
         weight: The column of edge weights, likewise.
         weighted: Whether to use the weights.
-        directed: Whether a node hears only the edges that end in it. By default, as the input
+        directed: Whether messages go only from source to target. By default, as the input
             states; a plain edge list states nothing, and is undirected.
         split: A column of train, val and test. By default the labelled nodes are split at random.
         val_fraction: The share of each class's labels that chooses the epoch and calibrates.

@@ -192,3 +192,20 @@ def test_a_section_may_have_a_file_of_its_own():
         cli(f"fit {given} {PLAIN}")
         assert (result()["method"], result()["model"]["lr"]) == ("SMixup", 0.02)
         shutil.rmtree("run")
+
+
+@pytest.mark.parametrize(
+    ("flags", "line"),
+    [
+        ("--model.help NASA", "--model.hidden_channels 32 "),
+        ("--model SMixup --model.help", "--model.eta 0.7 "),
+        ("--model.help=entropy.MinEntropy", "--model.weight 0.2"),
+        ("--data.help TableDataModule", "--data.val_fraction 0.2 "),
+    ],
+)
+def test_a_class_s_help_is_its_settings_on_two_screens(flags, line, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    cli(f"fit {flags}")
+    shown = capsys.readouterr().out
+    assert line in shown
+    assert len(shown.splitlines()) < 80

@@ -4,6 +4,8 @@ from helpers import edge_set, graph_of, random_graph
 from torch.testing import assert_close
 
 from graph_reg.graph import Pattern, SparseMatrix
+from graph_reg.graph.ordering import sorted_pairs
+from graph_reg.graph.watched import WatchedGraph
 
 
 def random_matrix(seed):
@@ -67,3 +69,29 @@ def test_forms_cached_in_inference_mode_can_be_trained_on():
     with torch.inference_mode():
         assert not graph.gcn_matrix.values.is_inference()
         assert not graph.edge_index.is_inference()
+
+
+@pytest.mark.parametrize("bound", [5, 2**16, 2**16 + 1])
+def test_pairs_sort_alike_in_narrow_and_in_wide_keys(bound):
+    pairs = torch.tensor([0, 1, bound // 2, bound - 1])[torch.randint(4, (2, 50))]
+    listed = list(map(tuple, pairs.T.tolist()))
+    for distinct, expected in (False, listed), (True, set(listed)):
+        found = torch.stack(sorted_pairs(*pairs, bound, distinct=distinct))
+        assert list(map(tuple, found.T.tolist())) == sorted(expected)
+
+
+def test_a_large_matrix_is_transposed_too():
+    dense = torch.randn(300, 300)
+    rows, columns = dense.nonzero().T.int()
+    matrix = SparseMatrix(Pattern(rows, columns, (300, 300)), dense[rows, columns])
+    assert matrix.T.to_dense().equal(dense.T)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_watched_graph_has_the_gradients_of_the_dense_formula(weighted):
+    graph, signal = random_graph(0, weighted=weighted), torch.randn(20, 3)
+    watched, dense = WatchedGraph(graph), graph.adjacency.to_dense().requires_grad_()
+    scale = dense.sum(dim=1).rsqrt()
+    for matrix in watched.gcn_matrix, scale[:, None] * dense * scale:
+        (matrix @ (matrix @ signal).relu())[:2].square().sum().backward()
+    assert_close(watched.weights.grad, dense.grad[graph.pattern.rows, graph.pattern.columns])

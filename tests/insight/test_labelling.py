@@ -26,10 +26,6 @@ def genres():
     return pd.Series(write_library(Path()))
 
 
-def unlabel():
-    pd.read_csv("nodes.csv").drop(columns="genre").to_csv("nodes.csv", index=False)
-
-
 def fill_in(name, genres):
     table = pd.read_csv(name)
     table.assign(label=genres[table.id].array).to_csv(name, index=False, sep=";")
@@ -41,7 +37,7 @@ def quick(*method):
 
 
 def test_from_no_labels_to_predictions_in_two_rounds(genres, capsys):
-    unlabel()
+    Path("books.csv").replace("nodes.csv")
     cli(f"suggest {DATA} --count 9 --output first.csv")
     table = pd.read_csv("first.csv")
     assert list(table) == ["id", "suggested", "blurb", "binding", "pages", "label"]
@@ -188,3 +184,16 @@ def test_the_loop_from_python(genres):
     assert set(model.suspect_labels().id) <= set(first.id)
     model.report("report.html")
     assert "What to label next" in Path("report.html").read_text()
+
+
+def test_while_all_labels_are_of_one_class_the_odd_nodes_come_first():
+    sizes = np.random.default_rng(0).normal(size=(300, 3))
+    sizes[:9] += 5
+    nodes = pd.DataFrame(sizes, columns=list("abc")).rename_axis("id").reset_index()
+    nodes["kind"] = np.where(nodes.id >= 290, "usual", None)
+    assert quick().suggest(nodes, label="kind", count=3).id.min() < 9
+
+
+def test_tables_can_be_inspected_before_any_label_exists(genres, capsys):
+    cli("inspect --data.nodes books.csv --data.edges edges.csv")
+    assert "600 nodes have none" in capsys.readouterr().out

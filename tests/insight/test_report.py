@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from helpers import METHODS, cli, fit
 
-from graph_reg import TableDataModule
+from graph_reg import Auto, GraphClassifier, TableDataModule
 from graph_reg.figures import fonts_for
 
 SECTIONS = ["verdict", "classes", "columns", "confidence", "doubts", "next", "input"]
@@ -93,3 +93,15 @@ def test_without_held_out_labels_or_in_batches(settings):
 def test_a_picture_uses_no_font_that_lacks_its_letters():
     assert fonts_for("größe") == ["DejaVu Sans"]
     assert fonts_for("\U0010fffd") is None
+
+
+def test_the_column_that_finds_a_rare_class_stands_out():
+    draw, is_rare = np.random.default_rng(0), np.arange(900) % 20 == 0
+    columns = {"signal": 5 * is_rare + draw.normal(size=900), "noise": draw.normal(size=900)}
+    kinds = np.where(np.arange(900) < 450, np.where(is_rare, "rare", "usual"), None)
+    model = GraphClassifier(Auto(members=["columns"]), verbose=False)
+    model.fit(pd.DataFrame(columns | {"kind": kinds}), label="kind").report("report.html")
+    shares = re.findall(
+        r"</span>(\d+)%", section(Path("report.html").read_text("utf-8"), "columns")
+    )
+    assert int(shares[0]) > 10 > int(shares[1])

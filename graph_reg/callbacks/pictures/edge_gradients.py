@@ -41,6 +41,9 @@ class EdgeGradients(Callback):
 
     Args:
         every_n_epochs: How often it spends an extra forward and backward pass.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[EdgeGradients(every_n_epochs=10)])
     """
 
     def __init__(self, every_n_epochs: int = 5) -> None:

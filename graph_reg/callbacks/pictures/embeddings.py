@@ -17,6 +17,9 @@ class Embeddings(Callback):
 
     Args:
         max_nodes: Larger graphs are sampled. A tenth as many augmented nodes are added.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[Embeddings(max_nodes=500)])
     """
 
     def __init__(self, max_nodes: int = 3000) -> None:

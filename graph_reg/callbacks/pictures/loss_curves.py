@@ -17,6 +17,9 @@ class LossCurves(Callback):
 
     Args:
         compare: Folders of earlier runs, such as those of other methods, to draw beside this one.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[LossCurves()])
     """
 
     def __init__(self, compare: Sequence[str] = ()) -> None:

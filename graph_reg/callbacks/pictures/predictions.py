@@ -33,7 +33,11 @@ class PredictionPicture(Callback):
 
 
 class ConfusionMatrix(PredictionPicture):
-    """Draws the confusion matrix."""
+    """Draws the confusion matrix.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[ConfusionMatrix()])
+    """
 
     def draw(self, trainer: Trainer, data: NodeDataModule, logits: Tensor) -> None:
         counts = confusion_matrix(logits.argmax(1), data.test_labels.classes, data.num_classes)
@@ -41,7 +45,11 @@ class ConfusionMatrix(PredictionPicture):
 
 
 class Calibration(PredictionPicture):
-    """Draws accuracy against confidence, before and after calibration."""
+    """Draws accuracy against confidence, before and after calibration.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[Calibration()])
+    """
 
     def draw(self, trainer: Trainer, data: NodeDataModule, logits: Tensor) -> None:
         classes = data.test_labels.classes
@@ -58,7 +66,11 @@ class Calibration(PredictionPicture):
 
 
 class HomophilyAccuracy(PredictionPicture):
-    """Draws the accuracy on nodes whose homophily is below, and not below, the graph's mean."""
+    """Draws the accuracy on nodes whose homophily is below, and not below, the graph's mean.
+
+    Example:
+        >>> trainer = Trainer(callbacks=[HomophilyAccuracy()])
+    """
 
     def draw(self, trainer: Trainer, data: NodeDataModule, logits: Tensor) -> None:
         ratios = node_homophily(data.graph, data.labels)

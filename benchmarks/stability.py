@@ -1,0 +1,59 @@
+"""Do the presets that learn from their own predictions fail on some seeds?
+
+    python benchmarks/stability.py [FOLDER ...] [--datasets cora ...]
+
+Each runs with 20 seeds that no published figure uses, and no test label is read. A stopped run goes
+on where it was.
+"""
+
+import argparse
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+
+from graph_reg.callbacks import History, RunResult
+from graph_reg.callbacks.lookup import callback_of
+from graph_reg.config.settings import flatten
+from graph_reg.experiments.parallel import run_jobs
+from graph_reg.experiments.run import Run, isolated
+from graph_reg.storage.atomic import write_atomically
+
+FOLDERS = ["nasa", "s_mixup", "consensus", "graphmix", "grand", "grand_gcn"]
+FOLDERS += ["graphvat", "gmnn", "nodeaug"]
+SEEDS = range(100, 120)
+OUTPUT = Path("runs/stability")
+
+
+def measure(preset: str, seed: int, worker: int) -> dict[str, Any]:
+    run = Run.from_settings(flatten({"config": preset})).repeat(0, seed)
+    data = run.load_data()
+    path = OUTPUT / f"{run.key(data.digest())}.json"
+    if not path.exists():
+        with isolated():
+            trainer = run.fit(data)[0].trainer
+        curve = list(callback_of(trainer, History).curve("val/acc").values())
+        kept = callback_of(trainer, RunResult).result["val_acc"]
+        write_atomically(path, json.dumps({"kept": kept, "last": sum(curve[-10:]) / 10}))
+    return {"preset": preset, "seed": seed, **json.loads(path.read_bytes())}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", default=FOLDERS)
+    parser.add_argument("--datasets", nargs="+", default=["cora", "citeseer", "pubmed"])
+    options = parser.parse_args()
+    presets = [f"{folder}/{name}" for name in options.datasets for folder in options.folders]
+    jobs = [partial(measure, preset, seed) for preset in presets for seed in SEEDS]
+    runs = pd.DataFrame(run_jobs(jobs, joblib.cpu_count(), "stability", "run"))
+    runs.round(4).to_csv(OUTPUT / "runs.csv", index=False)
+    scores = (100 * runs.set_index("preset")[["kept", "last"]]).groupby("preset", sort=False)
+    print("Validation accuracy of the kept epoch, and over the last ten\n")
+    print(scores.agg(["mean", "std", "min"]).to_markdown(floatfmt=".1f"))
+
+
+if __name__ == "__main__":
+    main()
