@@ -47,19 +47,12 @@ def expanded(args: list[str]) -> list[str]:
     # As the parser's defaults, these would pass their settings on to any class that replaced them.
     usual = {key: None for key in named if key not in SECTIONS}
     method, data = model_class(usual), data_class(usual)
-    is_new = command == "fit" and "ckpt_path" not in named
-    if is_new and data is TableDataModule and model is None:
+    is_new_table = command == "fit" and "ckpt_path" not in named and data is TableDataModule
+    if is_new_table and model is None:
         method = Auto
     defaults = [f"--model={public_path(method)}", f"--data={public_path(data)}"]
-    if (
-        is_new
-        and data is TableDataModule
-        and model_class({"model": model or method}).cross_validates
-    ):
-        defaults += [
-            "--data.val_fraction=0",
-            "--data.test_fraction=0",
-        ]  # It needs no held-out label.
+    if is_new_table and model_class({"model": model or method}).cross_validates:
+        defaults += ["--data.val_fraction=0", "--data.test_fraction=0"]
     return [command, *defaults, *_with_checkpoint_settings(command, rest)]
 
 

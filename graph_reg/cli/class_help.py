@@ -26,7 +26,8 @@ def class_help(args: list[str]) -> str | None:
 
 def _describe(cls: type, flag: str) -> str:
     width = min(120, max(80, shutil.get_terminal_size((120, 0)).columns))
-    lines = [f"{cls.__name__}: {(inspect.getdoc(cls) or '').partition(chr(10))[0]}", ""]
+    summary = (inspect.getdoc(cls) or "").partition("\n")[0]
+    lines = [f"{cls.__name__}: {summary}", ""]
     for name, default, meaning in described_settings(cls):
         shown = default if isinstance(default, str) else json.dumps(default, default=str)
         head = f"{flag}.{name} {'' if default is None else shown} ".ljust(_INDENT)

@@ -1,4 +1,4 @@
-"""What benchmark, tune and probe share: flags of their own, and settings written as for `fit`."""
+"""What commands without a Trainer share: flags of their own, and settings written as for `fit`."""
 
 import argparse
 import json

@@ -35,10 +35,7 @@ def plot_confusion(counts: np.ndarray, names: Sequence[str]) -> Figure:
     if len(names) <= _MAX_NAMED_CLASSES:
         labels, fonts = [literal(name[:20]) for name in names], fonts_for("".join(names))
         if fonts is None:  # Boxes would say less than the classes' places in the result.
-            labels, fonts = (
-                [f"class {number}" for number in range(1, len(names) + 1)],
-                ["sans-serif"],
-            )
+            labels, fonts = [f"class {n + 1}" for n in range(len(names))], ["sans-serif"]
         slant = {"rotation": 45, "ha": "right"} if max(map(len, labels)) > 2 else {}
         axis.set_xticks(range(len(names)), labels, family=fonts, **slant)
         axis.set_yticks(range(len(names)), labels, family=fonts)
@@ -56,9 +53,8 @@ def plot_calibration(
     figure, (axis,) = new_figure(size=(4.2, 4))
     axis.plot([0, 1], [0, 1], ":", color="grey")
     for name, confidence in confidences.items():
-        slots = np.unique(np.minimum(confidence * bins, bins - 1).astype(int), return_inverse=True)[
-            1
-        ]
+        numbers = np.minimum(confidence * bins, bins - 1).astype(int)
+        _, slots = np.unique(numbers, return_inverse=True)
         counts = np.bincount(slots)
         x, y = (np.bincount(slots, values) / counts for values in (confidence, correct))
         (line,) = axis.plot(x, y, label=name)

@@ -1,4 +1,4 @@
-"""Dropout by hashing, several times faster on the CPU than drawing a number for each entry.
+"""Dropout and uniform numbers by hashing, several times faster on the CPU than a draw for each.
 
 Each entry owns a fixed random 32-bit key k. A mask draws an odd a and any b, and keeps the entries
 whose (a·k + b) mod 2³² passes a threshold. That map is a bijection, so within a mask the entries

@@ -79,8 +79,8 @@ class WatchedGraph(Graph):
 
     @cached
     def gcn_matrix(self) -> SparseMatrix:
-        values = _Normalised.apply(self.weights, self._source)
         source = self._source
+        values = _Normalised.apply(self.weights, source)
         return SparseMatrix(self.pattern, values, lambda: source.gcn_matrix.T)
 
 

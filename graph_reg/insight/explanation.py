@@ -87,14 +87,10 @@ def _labelled(data: NodeDataModule, near: Batch, reach: Tensor, place: int) -> l
     rows = closeness.argsort(descending=True, stable=True)[:_TRIED_NODES]
     nearest, found = near.train.select(rows[closeness[rows] > 0]), []
     for local, number in zip(nearest.nodes, nearest.classes.tolist(), strict=True):
-        node, is_linked = (
-            int(near.nodes[local]),
-            near.graph.find(local[None], torch.tensor([place])) >= 0,
-        )
-        where = "a neighbour" if is_linked else "further away"
-        found.append(
-            Evidence(f"{data.node_ids[node]}: {data.class_names[number]}, {where}", node=node)
-        )
+        node, entry = int(near.nodes[local]), near.graph.find(local[None], torch.tensor([place]))
+        where = "a neighbour" if entry >= 0 else "further away"
+        name = f"{data.node_ids[node]}: {data.class_names[number]}, {where}"
+        found.append(Evidence(name, node=node))
     return found
 
 

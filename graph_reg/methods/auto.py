@@ -90,9 +90,7 @@ class Auto(Method):
 
     def try_out(self, batch: Batch) -> None:
         for callback in callbacks_of(self.trainer, Callback):
-            watches = getattr(callback, "monitor", None) and not isinstance(
-                callback, RunCheckpoints
-            )
+            watches = getattr(callback, "monitor", None) and type(callback) is not RunCheckpoints
             if watches or isinstance(callback, Timer | StochasticWeightAveraging | WeightAveraging):
                 raise GraphRegError(
                     f"Auto follows a schedule of its own, on which {type(callback).__name__} "
