@@ -85,7 +85,7 @@ def measure(folder: Path, budget: str, seed: int, is_timed: bool) -> dict[str, A
     task = Task(data.features, data.graph, data.num_classes, data.num_features)
     (auto, seconds), labels, batch = fitted(Auto, data), data.train_labels, data.evaluation_batch()
     members = [of_member(auto.members[n], state) for n, state in auto.fitted["states"].items()]
-    estimate = auto.findings()["estimate"]
+    estimate = auto.findings()["estimate"] or {"value": None, "interval": [None, None]}
     row = {
         "Auto": score(auto.predictor.predict(batch, hidden).log()),
         "NASA": score(fitted(NASA, data)[0].predictor.predict(batch, hidden).log()),
@@ -124,7 +124,8 @@ def report(runs: pd.DataFrame) -> None:
         means.loc["mean"] = means.mean()
         print(f"{budget}\n\n{means.to_markdown(floatfmt='.1f')}\n")
         print(f"The estimate is off by {100 * rows.error.mean():.1f} points on average.")
-        print(f"The interval covers {rows.covered.sum()} of {len(rows)} runs.\n")
+        print(f"The interval covers {rows.covered.sum()} of {len(rows)} runs.")
+        print(f"The estimate is withheld in {rows.estimate.isna().sum()}.\n")
 
 
 def main() -> None:
