@@ -24,7 +24,8 @@ METHODS = {name: partial(getattr(methods, name)) for name in _NAMES} | {
     "GAugO": partial(methods.GAugO, edge_epochs=20),
     "GLP, ar": partial(methods.GLP, filter="ar", strength=2),
     "GLP": partial(methods.GLP, strength=2),
-    "GMNN, rmsprop": partial(methods.GMNN, optimizer="rmsprop"),
+    # RMSprop's first steps are ten times its rate, which would overshoot GIN's unnormalised sums.
+    "GMNN, rmsprop": partial(methods.GMNN, optimizer="rmsprop", lr=0.003),
     "GRAND, gcn": partial(methods.GRAND, form="gcn"),
     "GraphSMOTE": partial(methods.GraphSMOTE, hidden_channels=64),
     "GraphSMOTE, O": partial(methods.GraphSMOTE, hidden_channels=64, variant="O"),

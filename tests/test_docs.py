@@ -58,7 +58,7 @@ def run_command(line, monkeypatch):
         runpy.run_path(str(ROOT / args[0]), run_name="__main__")
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
 def test_a_page_runs_from_top_to_bottom(page, small_graphs, monkeypatch):
     if page.name != "tutorial.md":
         write_library(Path())

@@ -106,7 +106,8 @@ def test_every_method_steps_a_scheduler(name, plateau):
             return {"optimizer": optimizer, "lr_scheduler": config}
 
     trainer = fit(Scheduled, epochs=6, **METHODS[name].keywords)
-    assert trainer.optimizers[0].param_groups[0]["lr"] == pytest.approx(0.01 / 2 ** (6 - plateau))
+    rate = trainer.optimizers[0].param_groups[0]["lr"]
+    assert rate == pytest.approx(trainer.model.lr / 2 ** (6 - plateau))
 
 
 def test_s_mixup_clips_both_of_its_steps():
