@@ -63,12 +63,12 @@ def private_copies(
     centre_copies = graph.num_nodes + owners
     inner_copies = graph.num_nodes + len(centres) + torch.arange(len(inner), device=graph.device)
 
-    hearers, entries = graph.pattern.entries_of_rows(nodes)
+    receivers, entries = graph.pattern.entries_of_rows(nodes)
     senders = graph.pattern.columns[entries].long()
-    is_centre = senders == centres[owners][hearers]
-    removal = _removal_of_edges(around, inner[hearers], senders)
+    is_centre = senders == centres[owners][receivers]
+    removal = _removal_of_edges(around, inner[receivers], senders)
     kept = graph.is_edge[entries] & (is_centre | (torch.rand_like(removal) >= removal))
-    senders = torch.where(is_centre, centre_copies[hearers], senders)
+    senders = torch.where(is_centre, centre_copies[receivers], senders)
 
     weights = None
     if graph.weights is not None:
@@ -76,7 +76,7 @@ def private_copies(
         weights = torch.cat([inward, inward[added], graph.weights[entries[kept]]])
     grown = graph.with_edges(
         torch.cat([inner_copies, centre_copies[added], senders[kept]]),
-        torch.cat([centre_copies, inner_copies[added], inner_copies[hearers[kept]]]),
+        torch.cat([centre_copies, inner_copies[added], inner_copies[receivers[kept]]]),
         weights,
         new_nodes=len(centres) + len(inner),
     )
@@ -104,8 +104,8 @@ def _surroundings(graph: Graph, centres: Tensor, strength: float) -> _Surroundin
     return _Surroundings(owners, nodes, levels, removal, addition)
 
 
-def _removal_of_edges(around: _Surroundings, hearers: Tensor, senders: Tensor) -> Tensor:
+def _removal_of_edges(around: _Surroundings, receivers: Tensor, senders: Tensor) -> Tensor:
     """An edge goes with the probability of its farther end. Beyond the last level, none goes."""
-    ends = positions_in(pack(around.owners, around.nodes), pack(around.owners[hearers], senders))
-    farther = torch.where(around.levels[ends] >= around.levels[hearers], ends, hearers)
+    ends = positions_in(pack(around.owners, around.nodes), pack(around.owners[receivers], senders))
+    farther = torch.where(around.levels[ends] >= around.levels[receivers], ends, receivers)
     return torch.where(ends >= 0, around.removal[farther], 0)

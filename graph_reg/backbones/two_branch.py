@@ -47,14 +47,14 @@ class TwoBranchSAGE(Backbone):
         messages = self._run(features, graph)[1]
         rows = [features.select_rows(nodes) @ self.own[0].weight.T for nodes in (second, first)]
         state = None
-        for own, heard in zip(self.own, messages, strict=True):
+        for own, message in zip(self.own, messages, strict=True):
             centre = rows[0].lerp(rows[1], share) + own.bias if state is None else own(state)
-            state = (centre + heard[second]).relu().lerp((centre + heard[first]).relu(), share)
+            state = (centre + message[second]).relu().lerp((centre + message[first]).relu(), share)
             state = self.dropped(DenseFeatures(state), self.dropout).to_dense()
         return self.head(state)
 
     def _run(self, features: Features, graph: Graph) -> tuple[Tensor, list[Tensor]]:
-        """The last hidden layer, and what each node heard from its neighbours in every layer."""
+        """The last hidden layer, and each node's message from its neighbours in every layer."""
         messages = []
         for own, others in zip(self.own, self.others, strict=True):
             messages.append(graph.neighbor_mean_matrix @ (features @ others.weight.T))

@@ -12,7 +12,7 @@ from jsonargparse import get_loader
 
 from graph_reg.config.presets import find_config
 from graph_reg.core.errors import GraphRegError
-from graph_reg.core.import_paths import import_path
+from graph_reg.core.import_paths import public_path
 from graph_reg.storage.plain import plain_settings
 
 Settings = dict[str, Any]
@@ -79,7 +79,7 @@ def nest(settings: Settings) -> dict[str, Any]:
         arguments, named = plain_settings(section_of(settings, section)), settings.get(section)
         if named is not None:
             config[section] = {
-                "class_path": named if isinstance(named, str) else import_path(named)
+                "class_path": named if isinstance(named, str) else public_path(named)
             }
         if arguments and section == "trainer":
             config[section] = arguments

@@ -205,9 +205,9 @@ class Method(LightningModule):
         if batch.chunk_size is not None:
             return batch, nodes
         features, graph, rows = self.network(batch).narrowed(batch.features, batch.graph, nodes)
-        return batch if graph is batch.graph else replace(
-            batch, features=features, graph=graph
-        ), rows
+        if graph is not batch.graph:
+            batch = replace(batch, features=features, graph=graph)
+        return batch, rows
 
     def validation_scores(
         self, batch: EvaluationBatch, each_class: bool = False

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import nll_loss
 
 from graph_reg.backbones.copies import copy_of, follow
 from graph_reg.core.errors import check_range
@@ -84,8 +85,9 @@ class Consensus(NASA):
         neighbor = neighbor_constrained_loss(
             mean, self.neighbor_targets(votes, view), self.neighbor_weights(view)
         )
+        train = view.train
         return {
-            "cross_entropy": -mean[view.train.nodes, view.train.classes].mean(),
+            "cross_entropy": nll_loss(mean[train.nodes], train.classes, train.class_weights),
             "neighbor": self.ramp * self.alpha * neighbor,
         }
 

@@ -72,10 +72,10 @@ class GraphVAT(PseudoLabelMethod):
         nodes = torch.arange(graph.num_nodes, dtype=torch.int32, device=graph.device)
         aligned = self.align(own, batch.train)
         draws = range(self.sampled_neighbors)
-        heard = [aligned[random_neighbors(graph.neighbors, nodes)] for _ in draws]
+        sampled = [aligned[random_neighbors(graph.neighbors, nodes)] for _ in draws]
 
         def disagreement(logs: Tensor) -> Tensor:
-            return torch.stack([kl_divergence(targets, logs) for targets in heard]).sum()
+            return torch.stack([kl_divergence(targets, logs) for targets in sampled]).sum()
 
         virtual_move = noisy.ascent(kl_divergence(own, predict(noisy)))
         graph_move = clean.ascent(disagreement(log_probabilities))

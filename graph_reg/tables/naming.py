@@ -69,9 +69,8 @@ def feature_names(read: Tables) -> list[FeatureName]:
         else:
             names += [FeatureName(title)] * width
     if "structure/scaler" in fitted:
-        return names + [FeatureName("place in the graph")] * len(
-            fitted["structure/scaler"]["divisors"]
-        )
+        width = len(fitted["structure/scaler"]["divisors"])
+        return names + [FeatureName("place in the graph")] * width
     derived = [
         *[FeatureName("place in the graph")] * POSITIONS,
         FeatureName("number of edges"),

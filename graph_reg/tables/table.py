@@ -91,13 +91,9 @@ class Table:
 
     def find(self, column: Column) -> str | None:
         """The name of the column that the user means, by name or by position, if there is one."""
-        wanted = str(column)
-        is_position = wanted.removeprefix("-").isdecimal() and 0 < abs(int(wanted)) <= len(
-            self.names
-        )
-        return self.named(wanted) or (
-            self.names[int(wanted) - (int(wanted) > 0)] if is_position else None
-        )
+        place = int(column) if str(column).removeprefix("-").isdecimal() else 0
+        by_position = self.names[place - (place > 0)] if 0 < abs(place) <= len(self.names) else None
+        return self.named(column) or by_position
 
     def require(self, column: Column, setting: str) -> str:
         if name := self.find(column):

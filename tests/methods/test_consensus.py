@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from helpers import BARE, StopAt, built, fit, same_weights, whole_batch
@@ -12,6 +14,7 @@ from graph_reg.losses.distributions import sharpen
 def test_the_loss_equals_a_naive_sum_over_views_and_neighbours():
     settings = {"augmentation": "none", "alignment": 0, "anchoring": 0.5, "ramp_epochs": 0}
     model, batch = built(Consensus, views=3, alpha=2, drop_rate=0.3, **settings), whole_batch()
+    batch = replace(batch, train=replace(batch.train, class_weights=torch.tensor([1.0, 2, 9])))
     model.class_shares = shares = torch.tensor([0.5, 0.3, 0.2])
     passes = []
     model.backbone.register_forward_hook(lambda module, inputs, logits: passes.append(logits))
