@@ -1,6 +1,6 @@
-# Best of 12 trials: val_acc 0.7553 over 3 runs.
+# Best of 30 trials: val_acc 0.7555 over 4 runs.
 model:
-  class_path: NASA
+  class_path: graph_reg.NASA
   init_args:
     dropout: 0.1
     alpha: 1.0
@@ -9,7 +9,9 @@ model:
     warmup_epochs: 0
     ramp_epochs: 100
     alignment: 0.0
+    hidden_channels: 32
 data:
+  class_path: graph_reg.GraphDataModule
   init_args:
     name: CiteSeer
     scaling: row_sum

@@ -1,10 +1,13 @@
-# Best of 6 trials: val_acc 0.9104 over 2 runs.
+# Best of 20 trials: val_acc 0.9028 over 3 runs.
 model:
-  class_path: NASA
+  class_path: graph_reg.NASA
   init_args:
-    dropout: 0.6
-    temperature: 0.5
-    alpha: 0.3
+    dropout: 0.2
+    temperature: 0.3
+    alpha: 0.25
+    weight_decay: 0.002
+    hidden_channels: 32
 data:
+  class_path: graph_reg.GraphDataModule
   init_args:
     name: Photo

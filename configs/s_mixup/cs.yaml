@@ -1,10 +1,14 @@
-# Best of 6 trials: val_acc 0.9022 over 2 runs.
+# Best of 20 trials: val_acc 0.9044 over 3 runs.
 model:
-  class_path: SMixup
+  class_path: graph_reg.SMixup
   init_args:
-    pool_ratio: 0.5
-    edge_ratio: 0.4
-    eta: 0.1
+    pool_ratio: 0.1
+    edge_ratio: 0.2
+    eta: 0.5
+    dropout: 0.5
+    weight_decay: 0.0005
+    hidden_channels: 64
 data:
+  class_path: graph_reg.GraphDataModule
   init_args:
     name: CS

@@ -1,10 +1,14 @@
-# Best of 6 trials: val_acc 0.9467 over 2 runs.
+# Best of 20 trials: val_acc 0.9600 over 3 runs.
 model:
-  class_path: SMixup
+  class_path: graph_reg.SMixup
   init_args:
     pool_ratio: 0.4
     edge_ratio: 0.4
-    eta: 0.8
+    eta: 0.9
+    dropout: 0.4
+    weight_decay: 0.0002
+    hidden_channels: 64
 data:
+  class_path: graph_reg.GraphDataModule
   init_args:
     name: Physics
