@@ -1,9 +1,9 @@
-# Candidate 2, by val_acc over 3 runs: 0.7587, 0.7593.
+# Candidate 2, by val_acc over 3 runs: 0.7587, 0.7600.
 model:
   class_path: GraphMix
   init_args:
-    gamma: 10.0
     monitor: val/acc
+    gamma: 3.0
 data:
   init_args:
     name: CiteSeer
