@@ -98,6 +98,8 @@ def render(results: pd.DataFrame) -> str:
         "recipe": recipe_against_parents(recipe),
         "imbalanced": against_baseline(runs("imbalanced"), rows="method", metric="balanced_acc"),
         "papers": beside_papers(papers[~is_citation], "dataset", published.METHODS),
+        "amazon": against_baseline(runs("amazon"), "GCN", "method"),
+        "amazon_balanced": against_baseline(runs("amazon"), "GCN", "method", "balanced_acc"),
         "defaults": against_baseline(runs("defaults", "defaults-large")),
         "other_defaults": beside_papers(runs("defaults-all"), "method", {}),
         "nasa_ablations": beside_papers(runs("nasa-ablations"), "method", published.ABLATIONS),

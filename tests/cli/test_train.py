@@ -153,9 +153,8 @@ def test_every_shipped_config_is_valid(name):
         run = Run.from_settings(flatten({"config": name}))
         family, graph = name.removesuffix("-5").split("/")
         assert graph == run.data["name"].lower()
-        assert (
-            run.model_class is Run.from_settings(flatten({"config": f"{family}/cora"})).model_class
-        )
+        sibling = next(each for each in shipped_names() if each.startswith(f"{family}/"))
+        assert run.model_class is Run.from_settings(flatten({"config": sibling})).model_class
 
 
 def test_every_method_has_presets_for_the_citation_graphs():
