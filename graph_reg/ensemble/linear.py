@@ -15,6 +15,8 @@ from graph_reg.graph import Labels
 from graph_reg.graph.propagation import page_rank
 
 _ABSENT = -20.0
+# Features may be on disk, and too many to copy at once.
+_CHUNK_ROWS = 20_000
 # Beyond these, each label earns one more component.
 _LEAST_COMPONENTS = 48
 
@@ -53,7 +55,8 @@ class OwnColumns(Member):
         return state | {"weight": state["weight"] / task.row_length}
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
-        return linear_logits(task.rows(nodes)[:, : len(state["weight"])], state)
+        chunks = (task.rows(chunk)[:, : len(state["weight"])] for chunk in nodes.split(_CHUNK_ROWS))
+        return torch.cat([linear_logits(rows, state) for rows in chunks])
 
 
 class SmoothedColumns(Member):
