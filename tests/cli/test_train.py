@@ -160,7 +160,7 @@ def test_every_shipped_config_is_valid(name):
 def test_every_method_has_presets_for_the_citation_graphs():
     def classes(graph):
         names = [name for name in shipped_names() if name.endswith(f"/{graph}")]
-        return [flatten({"config": name})["model"] for name in names]
+        return [flatten({"config": name})["model"].removeprefix("graph_reg.") for name in names]
 
     assert classes("cora") == classes("citeseer") == classes("pubmed")
     assert set(classes("cora")) == METHODS.keys() & set(methods.__all__)
