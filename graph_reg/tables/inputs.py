@@ -3,6 +3,7 @@
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,8 @@ def read_files(
     if may_lack_label and not label.lstrip("-").isdecimal():
         options = replace(options, label=label)
         if not table.named(label):
+            if not trained:
+                _refuse_misspelling(table, label)
             table = replace(table, cells=table.cells.assign(**{label: ""}))
     taken = _special_columns(table, options, fitted) | ({"id": id_names[0]} if id_names[0] else {})
     if len(set(taken.values())) < len(taken):
@@ -85,6 +88,17 @@ def read_files(
         spaced = [nodes.in_space(each.text(name), name) for each, name in pairs]
         keys = pd.concat(spaced, ignore_index=True)
     return table, nodes.read_ids(table, taken.get("id"), keys), taken, lists
+
+
+def _refuse_misspelling(table: Table, label: str) -> None:
+    """Labels may get a new column, but one of almost that name, with gaps, was probably meant."""
+    names = {normal(name): name for name in table.names}
+    for close in get_close_matches(normal(label), names, cutoff=0.75):
+        if (table.text(name := names[close]) == "").any():
+            raise GraphRegError(
+                f"{table.source} has no column {label!r}, but has {name!r}; set --data.label "
+                f"to that. If {label!r} is a new label, add an empty column of that name."
+            )
 
 
 def _id_column(

@@ -64,6 +64,14 @@ def test_from_no_labels_to_predictions_in_two_rounds(genres, capsys):
     assert "input files" in cli_error(overwrite)
 
 
+def test_a_misspelt_label_does_not_start_a_new_column(genres):
+    Path("more.csv").write_text(f"id,label\n{genres.index[0]},{genres.iloc[0]}\n")
+    for command in f"suggest {DATA}", f"{FIT} --data.label_files more.csv":
+        assert "no column 'gnere', but has 'genre'" in cli_error(f"{command} --data.label gnere")
+    cli(f"suggest {DATA} --data.label bindings")  # No book lacks a binding, so that is no label.
+    assert pd.read_csv("to_label.csv").columns[-1] == "bindings"
+
+
 def test_suggestions_cover_what_is_not_labelled_and_follow_the_doubts():
     graph = planted(300, train_mask=torch.arange(300) < 1, val_mask=None, test_mask=None)
     truth, graph.y = (
