@@ -68,6 +68,8 @@ WIDE = {
     **{("s_mixup", label): (20, 3) for label in ("cs", "physics")},
     **{("gcn", label): (10, 3) for label in ("photo", "computers", "cs", "physics")},
 }
+# The baseline must not lose to NASA merely because it lacks the papers' scaling of these words.
+BOTH_SCALINGS = {("gcn", label): (24, 3) for label in ("cora", "citeseer", "cora-5", "citeseer-5")}
 
 
 def nasa_authors(dropout: float, alpha: float, temperature: float) -> dict[str, Any]:
@@ -93,11 +95,14 @@ STARTS = {
 
 def tune_preset(method: str, label: str) -> None:
     data, trials, seeds = GRAPHS[label]
-    trials, seeds = WIDE.get((method, label), (trials, seeds))
+    trials, seeds = (WIDE | BOTH_SCALINGS).get((method, label), (trials, seeds))
     start = flatten(STARTS.get((method, label), {}))
+    space = {"model": (WIDE_SPACES if (method, label) in WIDE else SPACES)[method]}
+    if (method, label) in BOTH_SCALINGS:
+        space["data"] = {"scaling": ["auto", "row_sum"]}
     tune(
         {"model": METHODS[method], "data": data, **start},
-        {"model": (WIDE_SPACES if (method, label) in WIDE else SPACES)[method]},
+        space,
         trials=trials,
         seeds=seeds,
         output=CONFIGS / method / f"{label}.yaml",

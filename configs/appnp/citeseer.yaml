@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.7427, 0.7293.
+# Candidate 1, by val_acc over 3 runs: 0.7427, 0.7180.
 model:
   class_path: Supervised
   init_args:

@@ -1,13 +1,13 @@
-# Candidate 1, by val_acc over 3 runs: 0.8313, 0.8233, 0.8300.
+# Candidate 3, by val_acc over 3 runs: 0.8173, 0.8167, 0.8253.
 model:
   class_path: Consensus
   init_args:
-    hidden_channels: 16
-    weight_decay: 0.0015
+    hidden_channels: 32
+    weight_decay: 0.003
     backbone_args:
-      input_dropout: 0.75
-    alpha: 1.2
-    temperature: 0.6
+      input_dropout: 0.6
+    alpha: 1.6
+    temperature: 0.7
     augmentation: none
     drop_rate: 0.5
     anchoring: 0.1

@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.7253, 0.7100.
+# Candidate 1, by val_acc over 3 runs: 0.7253, 0.6953.
 model:
   class_path: DropEdge
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 2, by val_acc over 3 runs: 0.7920, 0.8013.
+# Candidate 2, by val_acc over 3 runs: 0.7920, 0.7980.
 model:
   class_path: DropEdge
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.7273, 0.7213, 0.7100.
+# Candidate 1, by val_acc over 3 runs: 0.7273, 0.7227, 0.7100.
 model:
   class_path: Supervised
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.8233, 0.8160.
+# Candidate 1, by val_acc over 3 runs: 0.8233, 0.8207.
 model:
   class_path: Supervised
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.7300, 0.7233, 0.7213.
+# Candidate 1, by val_acc over 3 runs: 0.7300, 0.7113, 0.7167.
 model:
   class_path: GAugM
   init_args:

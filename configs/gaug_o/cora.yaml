@@ -1,4 +1,4 @@
-# Candidate 2, by val_acc over 3 runs: 0.8033, 0.8080.
+# Candidate 2, by val_acc over 3 runs: 0.8033, 0.8140.
 model:
   class_path: GAugO
   init_args:

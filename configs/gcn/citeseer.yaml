@@ -1,10 +1,12 @@
-# Best of 12 trials: val_acc 0.7280 over 3 runs.
+# Best of 24 trials: val_acc 0.7233 over 3 runs.
 model:
-  class_path: Supervised
+  class_path: graph_reg.Supervised
   init_args:
-    dropout: 0.9
-    weight_decay: 0.005
-    hidden_channels: 64
+    dropout: 0.3
+    weight_decay: 0.002
+    hidden_channels: 32
 data:
+  class_path: graph_reg.GraphDataModule
   init_args:
     name: CiteSeer
+    scaling: row_sum

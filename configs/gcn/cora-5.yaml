@@ -1,12 +1,14 @@
-# Best of 12 trials: val_acc 0.7520 over 3 runs.
+# Best of 24 trials: val_acc 0.7493 over 3 runs.
 model:
-  class_path: Supervised
+  class_path: graph_reg.Supervised
   init_args:
-    dropout: 0.7
-    weight_decay: 0.001
-    hidden_channels: 64
+    dropout: 0.6
+    weight_decay: 0.002
+    hidden_channels: 32
 data:
+  class_path: graph_reg.GraphDataModule
   init_args:
     name: Cora
     split: few_label
     train_per_class: 5
+    scaling: auto

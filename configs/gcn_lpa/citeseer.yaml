@@ -1,4 +1,4 @@
-# Candidate 4, by val_acc over 3 runs: 0.7253, 0.7193, 0.7193, 0.7267, 0.7267.
+# Candidate 4, by val_acc over 3 runs: 0.7253, 0.7127, 0.7147, 0.7267, 0.7267.
 model:
   class_path: GCNLPA
   init_args:

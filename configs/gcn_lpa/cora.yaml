@@ -1,4 +1,4 @@
-# Candidate 4, by val_acc over 3 runs: 0.8067, 0.8033, 0.7947, 0.8140, 0.8033.
+# Candidate 4, by val_acc over 3 runs: 0.8067, 0.8053, 0.8000, 0.8140, 0.8033.
 model:
   class_path: GCNLPA
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 2, by val_acc over 3 runs: 0.8153, 0.8160, 0.8147.
+# Candidate 2, by val_acc over 3 runs: 0.8153, 0.8160, 0.8107.
 model:
   class_path: GLP
   init_args:

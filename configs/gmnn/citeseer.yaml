@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.7313, 0.7247, 0.7280.
+# Candidate 1, by val_acc over 3 runs: 0.7313, 0.7160, 0.7280.
 model:
   class_path: GMNN
   init_args:

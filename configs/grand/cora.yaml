@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.8313, 0.8227, 0.8227.
+# Candidate 1, by val_acc over 3 runs: 0.8313, 0.8213, 0.8213.
 model:
   class_path: GRAND
   init_args:

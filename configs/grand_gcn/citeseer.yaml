@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.7527, 0.7453, 0.7520.
+# Candidate 1, by val_acc over 3 runs: 0.7527, 0.7420, 0.7500.
 model:
   class_path: GRAND
   init_args:

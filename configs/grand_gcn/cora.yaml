@@ -1,20 +1,12 @@
-# Candidate 1, by val_acc over 3 runs: 0.8187, 0.8147, 0.8167.
+# Candidate 3, by val_acc over 3 runs: 0.8187, 0.8247, 0.8253.
 model:
   class_path: GRAND
   init_args:
     form: gcn
     steps: 2
-    weight_decay: 0.0005
-    temperature: 0.5
-    dropout: 0.5
-    backbone_args:
-      input_dropout: 0.5
-    warmup_epochs: 0
-    ramp_epochs: 100
-    alignment: 0.0
+    temperature: 0.3
 data:
   init_args:
-    scaling: row_sum
     name: Cora
 trainer:
-  max_epochs: 600
+  max_epochs: 400

@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.7307, 0.7267.
+# Candidate 1, by val_acc over 3 runs: 0.7307, 0.7187.
 model:
   class_path: GraphENS
   init_args:

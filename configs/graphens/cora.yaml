@@ -1,13 +1,10 @@
-# Candidate 1, by val_acc over 3 runs: 0.8073, 0.8053.
+# Candidate 2, by val_acc over 3 runs: 0.8073, 0.8107.
 model:
   class_path: GraphENS
   init_args:
     monitor: val/acc
-    weight_decay: 0.0005
-    hidden_channels: 64
 data:
   init_args:
-    scaling: row_sum
     name: Cora
 trainer:
   max_epochs: 200

@@ -1,4 +1,4 @@
-# Candidate 2, by val_acc over 3 runs: 0.8027, 0.8047.
+# Candidate 2, by val_acc over 3 runs: 0.8027, 0.8093.
 model:
   class_path: Supervised
   init_args:

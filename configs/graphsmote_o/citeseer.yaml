@@ -1,4 +1,4 @@
-# Candidate 5, by val_acc over 3 runs: 0.6827, 0.6893, 0.6207, 0.2340, 0.7080.
+# Candidate 5, by val_acc over 3 runs: 0.6827, 0.6800, 0.4993, 0.2267, 0.6887.
 model:
   class_path: GraphSMOTE
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 5, by val_acc over 3 runs: 0.6740, 0.6913, 0.6207, 0.2360, 0.7060.
+# Candidate 5, by val_acc over 3 runs: 0.6740, 0.6807, 0.5673, 0.2427, 0.6947.
 model:
   class_path: GraphSMOTE
   init_args:

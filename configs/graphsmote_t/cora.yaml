@@ -1,4 +1,4 @@
-# Candidate 2, by val_acc over 3 runs: 0.8020, 0.8060.
+# Candidate 2, by val_acc over 3 runs: 0.8020, 0.8067.
 model:
   class_path: GraphSMOTE
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 5, by val_acc over 3 runs: 0.7007, 0.7300, 0.7073, 0.7353, 0.7360.
+# Candidate 5, by val_acc over 3 runs: 0.7007, 0.7300, 0.7033, 0.7353, 0.7360.
 model:
   class_path: GraphVAT
   init_args:

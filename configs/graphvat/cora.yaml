@@ -1,4 +1,4 @@
-# Candidate 2, by val_acc over 3 runs: 0.7427, 0.8140, 0.8000.
+# Candidate 2, by val_acc over 3 runs: 0.7427, 0.8140, 0.8013.
 model:
   class_path: GraphVAT
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 4, by val_acc over 3 runs: 0.7027, 0.7220, 0.7147, 0.7253, 0.7200.
+# Candidate 4, by val_acc over 3 runs: 0.7027, 0.7220, 0.6993, 0.7253, 0.7200.
 model:
   class_path: Supervised
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 2, by val_acc over 3 runs: 0.8113, 0.8193, 0.8140.
+# Candidate 2, by val_acc over 3 runs: 0.8113, 0.8193, 0.8100.
 model:
   class_path: Supervised
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.5807, 0.5667.
+# Candidate 1, by val_acc over 3 runs: 0.5807, 0.5400.
 model:
   class_path: Supervised
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.6180, 0.5953.
+# Candidate 1, by val_acc over 3 runs: 0.6180, 0.5833.
 model:
   class_path: Supervised
   init_args:

@@ -1,11 +1,12 @@
-# Best of 12 trials: val_acc 0.7000 over 3 runs.
+# Best of 12 trials: val_acc 0.6880 over 3 runs.
 model:
-  class_path: NASA
+  class_path: graph_reg.NASA
   init_args:
-    dropout: 0.2
+    dropout: 0.5
     temperature: 0.6
-    alpha: 1.0
+    alpha: 0.6
 data:
+  class_path: graph_reg.GraphDataModule
   init_args:
     name: CiteSeer
     split: few_label

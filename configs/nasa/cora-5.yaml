@@ -1,11 +1,12 @@
-# Best of 12 trials: val_acc 0.7747 over 3 runs.
+# Best of 12 trials: val_acc 0.7853 over 3 runs.
 model:
-  class_path: NASA
+  class_path: graph_reg.NASA
   init_args:
-    dropout: 0.4
-    temperature: 0.2
-    alpha: 0.7
+    dropout: 0.5
+    temperature: 0.5
+    alpha: 0.5
 data:
+  class_path: graph_reg.GraphDataModule
   init_args:
     name: Cora
     split: few_label

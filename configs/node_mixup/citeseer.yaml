@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.7167, 0.7127.
+# Candidate 1, by val_acc over 3 runs: 0.7167, 0.7080.
 model:
   class_path: NodeMixup
   init_args:

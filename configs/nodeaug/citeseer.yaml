@@ -1,4 +1,4 @@
-# Candidate 6, by val_acc over 3 runs: 0.7007, 0.7293, 0.7007, 0.7247, 0.7460, 0.7553.
+# Candidate 6, by val_acc over 3 runs: 0.7007, 0.7293, 0.7007, 0.7113, 0.7460, 0.7553.
 model:
   class_path: NodeAug
   init_args:

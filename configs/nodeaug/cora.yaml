@@ -1,4 +1,4 @@
-# Candidate 3, by val_acc over 3 runs: 0.7887, 0.8120, 0.8313, 0.8073, 0.8240, 0.8220.
+# Candidate 3, by val_acc over 3 runs: 0.7887, 0.8120, 0.8313, 0.8087, 0.8240, 0.8220.
 model:
   class_path: NodeAug
   init_args:

@@ -1,4 +1,4 @@
-# Candidate 1, by val_acc over 3 runs: 0.7473, 0.7167.
+# Candidate 1, by val_acc over 3 runs: 0.7473, 0.7147.
 model:
   class_path: PTA
   init_args:

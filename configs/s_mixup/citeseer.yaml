@@ -1,4 +1,4 @@
-# The defaults: val_acc 0.7536 over 10 runs, the search's best 0.7530.
+# The defaults: val_acc 0.7568 over 10 runs, the search's best 0.7530.
 model:
   class_path: SMixup
 data:
