@@ -1,4 +1,4 @@
-"""Write docs/results.md from benchmarks/results.csv.
+"""Write docs/results.md from results.csv and stability.csv in benchmarks/.
 
     python benchmarks/results_page.py [--collect runs/benchmark]
 
@@ -21,6 +21,7 @@ from graph_reg.experiments.report import plus_minus
 
 HERE = Path(__file__).parent
 RESULTS, PAGE = HERE / "results.csv", HERE.parent / "docs" / "results.md"
+STABILITY = HERE / "stability.csv"
 COLUMNS = ["suite", "dataset", "method", "split_seed", "seed", "val_acc", "test_acc"]
 COLUMNS += ["val_balanced_acc", "test_balanced_acc", "fit_seconds"]
 CITATION = ["Cora", "CiteSeer", "PubMed"]
@@ -51,7 +52,7 @@ def beside_papers(runs: pd.DataFrame, rows: str, figures: Mapping[Any, Any]) -> 
 
 def with_seconds(runs: pd.DataFrame) -> pd.DataFrame:
     seconds = runs.pivot_table("fit_seconds", "method", "dataset")[CITATION].map("{:.1f}".format)
-    table = beside_papers(runs, "method", published.METHODS)
+    table = beside_papers(runs, "method", published.METHODS)[CITATION]
     return table.assign(**{"Seconds a run": seconds.agg(" / ".join, axis=1)})
 
 
@@ -83,6 +84,18 @@ def recipe_against_parents(runs: pd.DataFrame) -> pd.DataFrame:
     return pivot(summary, cells, "method").rename("over {}".format)
 
 
+def across_seeds(runs: pd.DataFrame) -> pd.DataFrame:
+    """Validation accuracy of the kept epoch; then of the worst run there, and at the end."""
+    rows = []
+    for preset, own in runs.groupby("preset", sort=False):
+        folder, dataset = str(preset).split("/")
+        cell = plus_minus(own["kept"].mean(), own["kept"].std())
+        cell += f" ({100 * own['kept'].min():.1f}; {100 * own['last'].min():.1f})"
+        rows.append({"method": f"`{folder}/`", "dataset": f"`{dataset}`", "cell": cell})
+    summary = pd.DataFrame(rows)
+    return pivot(summary, summary.cell.tolist(), "method")
+
+
 def render(results: pd.DataFrame) -> str:
     def runs(*suites: str) -> pd.DataFrame:
         return pd.concat([results[results.suite == suite] for suite in suites])
@@ -96,6 +109,7 @@ def render(results: pd.DataFrame) -> str:
     tables = {
         "citation": with_seconds(pd.concat([*citation, compared[compared.method != "GCN"]])),
         "recipe": recipe_against_parents(recipe),
+        "stability": across_seeds(pd.read_csv(STABILITY)),
         "imbalanced": against_baseline(runs("imbalanced"), rows="method", metric="balanced_acc"),
         "papers": beside_papers(papers[~is_citation], "dataset", published.METHODS),
         "amazon": against_baseline(runs("amazon"), "GCN", "method"),

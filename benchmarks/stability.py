@@ -2,8 +2,8 @@
 
     python benchmarks/stability.py [FOLDER ...] [--datasets cora ...]
 
-Each runs with 20 seeds that no published figure uses, and no test label is read. A stopped run goes
-on where it was.
+Each runs with 20 seeds that no other figure uses, and no test label is read. The runs replace those
+of the same presets in stability.csv. A stopped run goes on where it was.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from typing import Any
 
 import joblib
 import pandas as pd
+from results_page import STABILITY, across_seeds, markdown
 
 from graph_reg.callbacks import History, RunResult
 from graph_reg.callbacks.lookup import callback_of
@@ -49,10 +50,10 @@ def main() -> None:
     presets = [f"{folder}/{name}" for name in options.datasets for folder in options.folders]
     jobs = [partial(measure, preset, seed) for preset in presets for seed in SEEDS]
     runs = pd.DataFrame(run_jobs(jobs, joblib.cpu_count(), "stability", "run"))
-    runs.round(4).to_csv(OUTPUT / "runs.csv", index=False)
-    scores = (100 * runs.set_index("preset")[["kept", "last"]]).groupby("preset", sort=False)
-    print("Validation accuracy of the kept epoch, and over the last ten\n")
-    print(scores.agg(["mean", "std", "min"]).to_markdown(floatfmt=".1f"))
+    earlier = pd.read_csv(STABILITY)
+    together = pd.concat([earlier[~earlier.preset.isin(presets)], runs]).infer_objects()
+    together.round(4).to_csv(STABILITY, index=False)
+    print(markdown(across_seeds(runs)))
 
 
 if __name__ == "__main__":
