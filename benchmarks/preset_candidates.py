@@ -24,6 +24,14 @@ def extra(settings: Settings, *datasets: str) -> Settings:
     return settings | {"datasets": list(datasets)}
 
 
+def decayed(epochs: int, **model: Any) -> list[Settings]:
+    """For PubMed, where accuracy falls after the warm-up unless the weights decay more."""
+    return [
+        extra(ours(epochs, weight_decay=decay, alignment=1.0, **model), "PubMed")
+        for decay in (0.01, 0.02)
+    ]
+
+
 def method(name: str, *candidates: Settings, **shared: Any) -> list[Settings]:
     """Candidates are compared by validation accuracy, so all must choose their epoch alike."""
     common = {f"model.{key}": value for key, value in shared.items()}
@@ -163,6 +171,7 @@ CANDIDATES: dict[str, list[Settings]] = {
         authors(2000, hidden_channels=16, gamma=(10.0, 10.0, 1.0), **INPUT_DROPOUT, **MIX_RAMP),
         # The authors' γ of 10 needs their long ramp. After our short one, classes can collapse.
         ours(500, gamma=(3.0, 3.0, 1.0)),
+        *decayed(500, gamma=1.0),
         **BY_ACCURACY,
     ),
     "graphvat": method(
@@ -170,6 +179,7 @@ CANDIDATES: dict[str, list[Settings]] = {
         *(authors(400, epsilon=length, **VAT) for length in (1.0, 0.1)),
         ours(),
         *(extra(authors(1000, epsilon=length, **VAT), "CiteSeer") for length in (0.05, 0.1)),
+        *decayed(300),
     ),
     "node_mixup": method("NodeMixup", authors(200, hidden_channels=64), ours(200), **BY_ACCURACY),
     "gmnn": method(
@@ -227,6 +237,7 @@ CANDIDATES: dict[str, list[Settings]] = {
             )
             for alpha in (0.3, 0.5)
         ),
+        *decayed(300, centres=512, alpha=0.5),
         **BY_ACCURACY,
     ),
     "gaug_m": method(

@@ -85,12 +85,13 @@ def recipe_against_parents(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def across_seeds(runs: pd.DataFrame) -> pd.DataFrame:
-    """Validation accuracy of the kept epoch; then of the worst run there, and at the end."""
+    """Validation accuracy at the kept epoch (worst there; worst at the end; kept in warm-up)."""
     rows = []
     for preset, own in runs.groupby("preset", sort=False):
         folder, dataset = str(preset).split("/")
         cell = plus_minus(own["kept"].mean(), own["kept"].std())
-        cell += f" ({100 * own['kept'].min():.1f}; {100 * own['last'].min():.1f})"
+        worst = f"{100 * own['kept'].min():.1f}; {100 * own['last'].min():.1f}"
+        cell += f" ({worst}; {own['in_warmup'].sum()})"
         rows.append({"method": f"`{folder}/`", "dataset": f"`{dataset}`", "cell": cell})
     summary = pd.DataFrame(rows)
     return pivot(summary, summary.cell.tolist(), "method")

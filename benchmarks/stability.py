@@ -37,8 +37,9 @@ def measure(preset: str, seed: int, worker: int) -> dict[str, Any]:
         with isolated():
             trainer = run.fit(data)[0].trainer
         curve = list(callback_of(trainer, History).curve("val/acc").values())
-        kept = callback_of(trainer, RunResult).result["val_acc"]
-        write_atomically(path, json.dumps({"kept": kept, "last": sum(curve[-10:]) / 10}))
+        result = callback_of(trainer, RunResult).result
+        scores = {"kept": result["val_acc"], "last": sum(curve[-10:]) / 10}
+        write_atomically(path, json.dumps(scores | {"in_warmup": result["in_warmup"]}))
     return {"preset": preset, "seed": seed, **json.loads(path.read_bytes())}
 
 

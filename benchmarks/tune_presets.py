@@ -26,7 +26,7 @@ GRAPHS: dict[str, tuple[dict[str, Any], int, int]] = {
     "citeseer": ({"name": "CiteSeer"}, 12, 3),
     "cora-5": ({"name": "Cora", **FEW}, 12, 3),
     "citeseer-5": ({"name": "CiteSeer", **FEW}, 12, 3),
-    "pubmed": ({"name": "PubMed"}, 6, 2),
+    "pubmed": ({"name": "PubMed"}, 24, 3),
     "pubmed-5": ({"name": "PubMed", **FEW}, 6, 2),
     "photo": ({"name": "Photo"}, 6, 2),
     "cs": ({"name": "CS"}, 6, 2),
@@ -70,6 +70,9 @@ WIDE = {
 }
 # The baseline must not lose to NASA merely because it lacks the papers' scaling of these words.
 BOTH_SCALINGS = {("gcn", label): (24, 3) for label in ("cora", "citeseer", "cora-5", "citeseer-5")}
+BOTH_SCALINGS |= {(method, "pubmed"): (24, 3) for method in METHODS}
+# With the default decay, accuracy on PubMed falls as soon as a regularizer sets in.
+PUBMED_DECAYS = [1e-3, 2e-3, 5e-3, 1e-2, 2e-2]
 
 
 def nasa_authors(dropout: float, alpha: float, temperature: float) -> dict[str, Any]:
@@ -85,10 +88,10 @@ def s_mixup_authors(r: float, m: float, eta: float, width: int, decay: float) ->
     return {"model": model | layers | schedule, "data.scaling": "row_sum"}
 
 
+# On PubMed, a search from the settings of NASA's authors ends below our defaults.
 STARTS = {
     ("nasa", "cora"): nasa_authors(0.7, 1.0, 0.5),
     ("nasa", "citeseer"): nasa_authors(0.1, 1.0, 0.5),
-    ("nasa", "pubmed"): nasa_authors(0.5, 0.5, 0.2),
     ("s_mixup", "citeseer"): s_mixup_authors(0.2, 0.5, 0.7, 64, 5e-4),
 }
 
@@ -100,6 +103,8 @@ def tune_preset(method: str, label: str) -> None:
     space = {"model": (WIDE_SPACES if (method, label) in WIDE else SPACES)[method]}
     if (method, label) in BOTH_SCALINGS:
         space["data"] = {"scaling": ["auto", "row_sum"]}
+    if label == "pubmed":
+        space["model"] = space["model"] | {"weight_decay": PUBMED_DECAYS}
     tune(
         {"model": METHODS[method], "data": data, **start},
         space,

@@ -1,10 +1,13 @@
-# Best of 6 trials: val_acc 0.8310 over 2 runs.
+# Best of 24 trials: val_acc 0.8353 over 3 runs.
 model:
-  class_path: SMixup
+  class_path: graph_reg.SMixup
   init_args:
     pool_ratio: 0.5
-    edge_ratio: 0.4
+    edge_ratio: 0.3
     eta: 0.1
+    weight_decay: 0.01
 data:
+  class_path: graph_reg.GraphDataModule
   init_args:
     name: PubMed
+    scaling: auto
