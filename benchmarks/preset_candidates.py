@@ -20,12 +20,12 @@ def authors(epochs: Any, **model: Any) -> Settings:
 
 
 def extra(settings: Settings, *datasets: str) -> Settings:
-    """A further candidate, only for graphs on which the others fall short of the paper."""
+    """A further candidate, only for graphs on which the others fall short or are unstable."""
     return settings | {"datasets": list(datasets)}
 
 
 def decayed(epochs: int, **model: Any) -> list[Settings]:
-    """For PubMed, where accuracy falls after the warm-up unless the weights decay more."""
+    """More weight decay and full alignment, against the fall after the warm-up on PubMed."""
     return [
         extra(ours(epochs, weight_decay=decay, alignment=1.0, **model), "PubMed")
         for decay in (0.01, 0.02)

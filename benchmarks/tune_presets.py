@@ -4,7 +4,7 @@
 
 A search starts from the authors' settings where `STARTS` has them, and else from the defaults. The
 result of the former then meets the defaults, by mean validation accuracy over 10 seeds. The presets
-in `WIDE` get more trials, over more settings, and so does the GCN beside them on the large graphs.
+in `WIDE` get more trials, over more settings.
 """
 
 import argparse
@@ -20,13 +20,13 @@ from graph_reg.experiments import Suite, benchmark, tune
 CONFIGS = Path(__file__).parents[1] / "configs"
 STUDIES = Path("runs/presets")
 FEW = {"split": "few_label", "train_per_class": 5}
-# Label: data settings, trials, runs in a trial.
+# Label: data settings, and the trials and runs in a trial of a search that is not in `WIDE`.
 GRAPHS: dict[str, tuple[dict[str, Any], int, int]] = {
     "cora": ({"name": "Cora"}, 12, 3),
     "citeseer": ({"name": "CiteSeer"}, 12, 3),
     "cora-5": ({"name": "Cora", **FEW}, 12, 3),
     "citeseer-5": ({"name": "CiteSeer", **FEW}, 12, 3),
-    "pubmed": ({"name": "PubMed"}, 24, 3),
+    "pubmed": ({"name": "PubMed"}, 6, 2),
     "pubmed-5": ({"name": "PubMed", **FEW}, 6, 2),
     "photo": ({"name": "Photo"}, 6, 2),
     "cs": ({"name": "CS"}, 6, 2),
@@ -58,21 +58,31 @@ LAYERS = {
     "weight_decay": [1e-4, 2e-4, 5e-4, 1e-3, 2e-3],
     "hidden_channels": [32, 64],
 }
-WIDE_SPACES = {name: space | LAYERS for name, space in SPACES.items()}
-WIDE_SPACES["nasa"]["alpha"] = {"low": 0.25, "high": 2.0, "step": 0.25}
-# Method and label: trials, runs in a trial. The GCN has half as many settings to search.
-WIDE = {
-    ("nasa", "citeseer"): (30, 4),
-    ("s_mixup", "cora"): (30, 4),
-    **{("nasa", label): (20, 3) for label in ("photo", "computers")},
-    **{("s_mixup", label): (20, 3) for label in ("cs", "physics")},
-    **{("gcn", label): (10, 3) for label in ("photo", "computers", "cs", "physics")},
-}
+WIDE_SPACES = {name: {"model": space | LAYERS} for name, space in SPACES.items()}
+WIDE_SPACES["nasa"]["model"]["alpha"] = {"low": 0.25, "high": 2.0, "step": 0.25}
 # The baseline must not lose to NASA merely because it lacks the papers' scaling of these words.
-BOTH_SCALINGS = {("gcn", label): (24, 3) for label in ("cora", "citeseer", "cora-5", "citeseer-5")}
-BOTH_SCALINGS |= {(method, "pubmed"): (24, 3) for method in METHODS}
+BOTH_SCALINGS = {"data": {"scaling": ["auto", "row_sum"]}}
 # With the default decay, accuracy on PubMed falls as soon as a regularizer sets in.
-PUBMED_DECAYS = [1e-3, 2e-3, 5e-3, 1e-2, 2e-2]
+MORE_DECAY = {"weight_decay": [1e-3, 2e-3, 5e-3, 1e-2, 2e-2]}
+# Method and label: trials, runs in a trial, space. The GCN has half as many settings to search.
+WIDE: dict[tuple[str, str], tuple[int, int, dict[str, Any]]] = {
+    ("nasa", "citeseer"): (30, 4, WIDE_SPACES["nasa"]),
+    ("s_mixup", "cora"): (30, 4, WIDE_SPACES["s_mixup"]),
+    **{("nasa", label): (20, 3, WIDE_SPACES["nasa"]) for label in ("photo", "computers")},
+    **{("s_mixup", label): (20, 3, WIDE_SPACES["s_mixup"]) for label in ("cs", "physics")},
+    **{
+        ("gcn", label): (10, 3, WIDE_SPACES["gcn"])
+        for label in ("photo", "computers", "cs", "physics")
+    },
+    **{
+        ("gcn", label): (24, 3, {"model": SPACES["gcn"]} | BOTH_SCALINGS)
+        for label in ("cora", "citeseer", "cora-5", "citeseer-5")
+    },
+    **{
+        (method, "pubmed"): (24, 3, {"model": space | MORE_DECAY} | BOTH_SCALINGS)
+        for method, space in SPACES.items()
+    },
+}
 
 
 def nasa_authors(dropout: float, alpha: float, temperature: float) -> dict[str, Any]:
@@ -98,13 +108,8 @@ STARTS = {
 
 def tune_preset(method: str, label: str) -> None:
     data, trials, seeds = GRAPHS[label]
-    trials, seeds = (WIDE | BOTH_SCALINGS).get((method, label), (trials, seeds))
+    trials, seeds, space = WIDE.get((method, label), (trials, seeds, {"model": SPACES[method]}))
     start = flatten(STARTS.get((method, label), {}))
-    space = {"model": (WIDE_SPACES if (method, label) in WIDE else SPACES)[method]}
-    if (method, label) in BOTH_SCALINGS:
-        space["data"] = {"scaling": ["auto", "row_sum"]}
-    if label == "pubmed":
-        space["model"] = space["model"] | {"weight_decay": PUBMED_DECAYS}
     tune(
         {"model": METHODS[method], "data": data, **start},
         space,
