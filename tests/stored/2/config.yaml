@@ -1,0 +1,105 @@
+# lightning.pytorch==2.6.6
+seed_everything: 0
+trainer:
+  accelerator: auto
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: false
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 6
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: null
+  enable_checkpointing: null
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: null
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: true
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: run
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  class_path: graph_reg.NASA
+  init_args:
+    alpha: 0.5
+    temperature: 0.5
+    augmentation: neighbor_replace
+    augmentation_rate: 0.5
+    dynamic: true
+    neighbors: true
+    reduction: mean
+    warmup_epochs: null
+    ramp_epochs: 20
+    alignment: null
+    hidden_channels: 4
+    num_layers: 2
+    dropout: 0.5
+    lr: 0.01
+    weight_decay: null
+    backbone: GCN
+    backbone_args: null
+    monitor: val/loss
+    class_weight: null
+data:
+  class_path: graph_reg.TableDataModule
+  init_args:
+    nodes: nodes.csv
+    edges: edges.csv
+    label: kind
+    features: null
+    label_files: null
+    batch_size: null
+    id: null
+    source: null
+    target: null
+    weight: null
+    weighted: true
+    directed: null
+    split: null
+    val_fraction: 0.2
+    test_fraction: 0.2
+    train_per_class: null
+    val_per_class: 30
+    split_seed: 0
+    ignore: null
+    numeric: null
+    categorical: null
+    text: null
+    unlabelled: null
+    text_model: null
+    node_type: null
+    edge_type: null
+    structure: null
+    neighbors: 10
+    node_header: null
+    edge_header: null
+    separator: null
+    decimal: null
+    encoding: utf-8-sig
+optimizer: null
+lr_scheduler: null
+ckpt_path: null
