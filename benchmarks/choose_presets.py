@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 from preset_candidates import CANDIDATES
 
-from graph_reg.config.settings import nest
+from graph_reg.core.settings import nest
 from graph_reg.experiments import Suite, benchmark
 from graph_reg.experiments.benchmarking import DEFAULT_OUTPUT
 

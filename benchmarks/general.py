@@ -20,13 +20,13 @@ from lightning import seed_everything
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from graph_reg import NASA, Auto, TableDataModule, train
+from graph_reg.core.files import write_atomically
 from graph_reg.ensemble import Member, Task
 from graph_reg.ensemble.linear import OwnColumns
 from graph_reg.ensemble.propagation import Propagation
 from graph_reg.experiments.run import isolated
 from graph_reg.graph import Labels
 from graph_reg.metrics.scores import headline, overall_scores
-from graph_reg.storage.atomic import write_atomically
 
 SEEDS = {"half": 3, "5 a class": 5}
 SHOWN = ["Auto", "NASA", "propagation", "regression", "boosted trees", "best member"]

@@ -16,9 +16,9 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from graph_reg import GraphClassifier
+from graph_reg.core.figures import new_figure, png
+from graph_reg.core.files import write_atomically
 from graph_reg.experiments.run import isolated
-from graph_reg.figures import new_figure, png
-from graph_reg.storage.atomic import write_atomically
 
 BUDGETS = (2, 5, 10, 20)
 PICTURED = ["cora", "citeseer", "photo", "lastfm"]

@@ -18,10 +18,10 @@ from results_page import STABILITY, across_seeds, markdown
 
 from graph_reg.callbacks import History, RunResult
 from graph_reg.callbacks.lookup import callback_of
-from graph_reg.config.settings import flatten
+from graph_reg.core.files import write_atomically
+from graph_reg.core.settings import flatten
 from graph_reg.experiments.parallel import run_jobs
 from graph_reg.experiments.run import Run, isolated
-from graph_reg.storage.atomic import write_atomically
 
 FOLDERS = ["nasa", "s_mixup", "consensus", "graphmix", "grand", "grand_gcn"]
 FOLDERS += ["graphvat", "gmnn", "nodeaug"]

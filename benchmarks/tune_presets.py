@@ -14,7 +14,7 @@ from typing import Any
 import joblib
 import yaml
 
-from graph_reg.config.settings import flatten, nest
+from graph_reg.core.settings import flatten, nest
 from graph_reg.experiments import Suite, benchmark, tune
 
 CONFIGS = Path(__file__).parents[1] / "configs"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from graph_reg.augment import NeighborReplace as NeighborReplace
+    from graph_reg.backbones.predictor import Predictor as Predictor
     from graph_reg.callbacks import GeneralizationGap as GeneralizationGap
     from graph_reg.core.errors import GraphRegError as GraphRegError
     from graph_reg.data import GraphDataModule as GraphDataModule
@@ -13,9 +14,8 @@ if TYPE_CHECKING:
     from graph_reg.estimator import GraphClassifier as GraphClassifier
     from graph_reg.graph import Batch as Batch
     from graph_reg.harness.training import train as train
-    from graph_reg.losses import nasa_loss as nasa_loss
     from graph_reg.methods import *  # noqa: F403
-    from graph_reg.prediction import Predictor as Predictor
+    from graph_reg.metrics.losses import nasa_loss as nasa_loss
 
 _HOMES = {
     "Batch": "graph",
@@ -24,10 +24,10 @@ _HOMES = {
     "GraphDataModule": "data",
     "GraphRegError": "core.errors",
     "NeighborReplace": "augment",
-    "Predictor": "prediction",
+    "Predictor": "backbones.predictor",
     "Split": "data",
     "TableDataModule": "data",
-    "nasa_loss": "losses",
+    "nasa_loss": "metrics.losses",
     "train": "harness.training",
 }
 

@@ -1,11 +1,16 @@
-"""Neighbor Replace (Bo et al. 2022, §3.2)."""
+"""Neighbor Replace (Bo et al. 2022, §3.2), on our graphs and as a PyG transform."""
 
 import torch
 from torch import Tensor
+from torch_geometric.data import Data
+from torch_geometric.transforms import BaseTransform
+from torch_geometric.utils import scatter
 
-from graph_reg.graph import Graph, Pattern
+from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.graph import Graph, Labels, Pattern
+from graph_reg.graph.conversion import build_graph
 from graph_reg.graph.dropout import uniform
-from graph_reg.graph.ordering import true_positions
+from graph_reg.graph.ordering import pack, true_positions
 
 
 def random_neighbors(
@@ -26,6 +31,17 @@ def _neighbors_at(neighbors: Pattern, nodes: Tensor, shares: Tensor) -> Tensor:
     return (drawn - nodes).mul_(counts.clamp_(max=1)).add_(nodes)  # `where` is far slower.
 
 
+def _draw_swaps(
+    neighbors: Pattern, sources: Tensor, rate: float, generator: torch.Generator | None
+) -> tuple[Tensor, Tensor]:
+    """The positions of the edges whose source is swapped, and the new source of each."""
+    # One number decides both: scaled by the rate, it is below 1 for a swap, and then still uniform.
+    draws = uniform(len(sources), sources.device, generator).div_(max(rate, 1e-30))
+    swapped = true_positions(draws < 1)
+    old = sources.index_select(0, swapped)
+    return swapped, _neighbors_at(neighbors, old, draws.index_select(0, swapped))
+
+
 def neighbor_replace(
     graph: Graph, rate: float, generator: torch.Generator | None = None, *, symmetric: bool = False
 ) -> Graph:
@@ -41,12 +57,7 @@ def neighbor_replace(
     """
     sources, targets = graph.neighbors.columns, graph.neighbors.rows
     weights = graph.edge_weight
-    # One number decides both: scaled by the rate, it is below 1 for a swap, and then still uniform.
-    draws = uniform(len(sources), graph.device, generator).div_(max(rate, 1e-30))
-    swapped = true_positions(draws < 1)
-    drawn = _neighbors_at(
-        graph.neighbors, sources.index_select(0, swapped), draws.index_select(0, swapped)
-    )
+    swapped, drawn = _draw_swaps(graph.neighbors, sources, rate, generator)
     if not symmetric:
         return graph.rewired(sources.index_copy(0, swapped, drawn), targets, weights)
 
@@ -57,3 +68,52 @@ def neighbor_replace(
         torch.cat([targets[kept], targets[swapped], drawn]),
         None if weights is None else torch.cat([weights[kept], weights[swapped].repeat(2)]),
     )
+
+
+def pass_labels_on(
+    labels: Labels, heirs: Pattern, generator: torch.Generator | None = None
+) -> Labels:
+    """Move each label to a random node of its row. One heir each keeps hubs from dominating."""
+    return Labels(random_neighbors(heirs, labels.nodes, generator).long(), labels.classes)
+
+
+class NeighborReplace(BaseTransform):
+    """NASA's augmentation: each node swaps some of its neighbours for random neighbours of theirs.
+
+    Each call draws a new graph and leaves its input as it is. A new edge inherits the attributes
+    of the one that it replaces. Edges that coincide become one, with the sum of their
+    `edge_weight`.
+
+    Args:
+        rate: The probability that an edge is replaced.
+
+    Example:
+        >>> view = NeighborReplace(0.5)(graph)
+        >>> view.edge_index.shape[0]  # (2, at most as many edges)
+        2
+    """
+
+    def __init__(self, rate: float = 0.5) -> None:
+        self.rate = check_range("rate", rate, 0, 1)
+
+    def forward(self, data: Data) -> Data:
+        if data.edge_index is None:
+            raise GraphRegError("NeighborReplace needs data.edge_index; apply it before adj_t.")
+        sources, targets = data.edge_index
+        neighbors = build_graph(data.edge_index, data.num_nodes, None, None).neighbors
+        is_loop = sources == targets
+        swapped, drawn = _draw_swaps(neighbors, sources, self.rate, None)
+        sources = sources.where(is_loop, sources.index_copy(0, swapped, drawn))
+        # A node that draws itself loses the edge, since a layer adds its own self-loops.
+        kept = ((sources != targets) | is_loop).nonzero().squeeze(1)
+        slots = pack(targets[kept], sources[kept]).unique(return_inverse=True)[1]
+        first = scatter(kept, slots, reduce="min")
+
+        replaced = data.edge_subgraph(first)
+        replaced.edge_index = torch.stack([sources[first], targets[first]])
+        if data.edge_weight is not None:
+            replaced.edge_weight = scatter(data.edge_weight[kept], slots)
+        return replaced
+
+    def __repr__(self) -> str:
+        return f"NeighborReplace({self.rate})"

@@ -8,7 +8,7 @@ from torch import Tensor
 from graph_reg.graph import Features, Graph, Pattern
 from graph_reg.graph.mixed import append_rows
 from graph_reg.graph.ordering import pack, positions_in, true_positions
-from graph_reg.graph.rings import rings
+from graph_reg.graph.propagation import rings
 
 LEVELS = 3
 MAX_LEVEL_SIZE = 128

@@ -1,10 +1,16 @@
-"""What every backbone offers."""
+"""What every backbone offers, and what can be done with any."""
 
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
 from graph_reg.backbones.chunks import check_local, through_subgraphs
 from graph_reg.core.errors import GraphRegError, check_range
-from graph_reg.graph import Features, Graph
+from graph_reg.graph import DenseFeatures, Features, Graph
 
 
 def dropout_or(default: float, name: str, rate: float | None) -> float:
@@ -83,3 +89,34 @@ class Wrapper(Backbone):
 
     def embed(self, features: Features, graph: Graph) -> Tensor:
         return self.backbone.embed(*self.inputs(features, graph))
+
+
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """Turn dropout off for a while. Layers that were in evaluation mode stay in it."""
+    training = [layer for layer in module.modules() if layer.training]
+    module.eval()
+    try:
+        yield
+    finally:
+        for layer in training:
+            layer.training = True
+
+
+def copy_of(backbone: Backbone, num_features: int) -> Backbone:
+    """A copy with the same weights, those of lazy layers included."""
+    if any(map(is_lazy, backbone.parameters())):
+        device = next(backbone.parameters()).device
+        features = DenseFeatures(torch.ones(2, num_features, device=device))
+        with evaluating(backbone):
+            backbone(features, Graph.edgeless(2, device))
+    return copy.deepcopy(backbone)
+
+
+def follow(average: Backbone, leader: Backbone, steps: int, kept: float) -> None:
+    """Update a running average of the leader's weights, which keeps the share `kept` of itself."""
+    # Early on it keeps less, or it would remember the random first weights.
+    share, weights = max(1 - kept, 9 / (9 + steps)), leader.state_dict()
+    for name, own in average.state_dict().items():
+        if own.is_floating_point():
+            own.lerp_(weights[name], share)

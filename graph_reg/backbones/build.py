@@ -14,9 +14,8 @@ from graph_reg.backbones.appnp import APPNP
 from graph_reg.backbones.base import Backbone, dropout_or
 from graph_reg.backbones.gcn import GCN
 from graph_reg.backbones.mixhop import MixHop
-from graph_reg.backbones.pyg import PyGBackbone
+from graph_reg.backbones.pyg import GraphSAGE, PyGBackbone
 from graph_reg.backbones.residual import Residual
-from graph_reg.backbones.sage import GraphSAGE
 from graph_reg.backbones.two_branch import TwoBranchSAGE
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.import_paths import find_class, import_path

@@ -1,22 +1,84 @@
-"""Any PyG model as a backbone."""
+"""Any PyG model as a backbone, on sparse features where that is possible."""
 
 import inspect
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear, normalize
+from torch_geometric import nn as pyg
 from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
 from torch_geometric.nn import GAT, MLP, Linear, MessagePassing
 
 from graph_reg.backbones.base import Backbone
-from graph_reg.backbones.deferred import DeferredTensor
-from graph_reg.backbones.sage import GraphSAGE
 from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import Features, Graph
 
 # What a model raises when it is not made for such a call.
 _MISFITS = (AssertionError, AttributeError, IndexError, RuntimeError, TypeError, ValueError)
+
+
+class DeferredTensor(Tensor):
+    """Stands for features. A linear layer takes their own product; all else makes them dense."""
+
+    features: Features
+
+    @classmethod
+    def of(cls, features: Features, device: torch.device) -> Tensor:
+        deferred = torch.full((), torch.nan, device=device).expand(features.shape).as_subclass(cls)
+        deferred.features = features
+        return deferred
+
+    @classmethod
+    def __torch_function__(
+        cls, function: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if function in (Tensor.dim, Tensor.size):
+            return super().__torch_function__(function, types, args, kwargs)
+        if function is linear:
+            return _linear(*args, **kwargs)
+        return function(*_evaluated(args), **{key: _evaluated(kwargs[key]) for key in kwargs})
+
+
+def _linear(x: DeferredTensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    product = x.features @ weight.t()
+    return product if bias is None else product + bias
+
+
+def _evaluated(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_evaluated, value))
+    return value.features.to_dense() if isinstance(value, DeferredTensor) else value
+
+
+class _ProjectFirst(pyg.SAGEConv):
+    """A mean or a sum commutes with the projection, so messages need not be as wide as features."""
+
+    # Otherwise this class may inherit its parent's compiled version, which ignores edge masks.
+    propagate = pyg.MessagePassing.propagate
+
+    def forward(self, x: Tensor, edge_index: Tensor, size: Any = None) -> Tensor:
+        if self.project or self.aggr not in ("mean", "sum", "add"):
+            return super().forward(x, edge_index, size)
+        projected = linear(x, self.lin_l.weight)
+        # propagate_type: (x: OptPairTensor)
+        out = self.propagate(edge_index, x=(projected, projected), size=size)
+        if self.lin_l.bias is not None:
+            out = out + self.lin_l.bias
+        if self.root_weight:
+            out = out + self.lin_r(x)
+        return normalize(out) if self.normalize else out
+
+
+class GraphSAGE(pyg.GraphSAGE):
+    """PyG's GraphSAGE (Hamilton et al. 2017), with the same weights, in a faster order."""
+
+    def init_conv(self, in_channels: int, out_channels: int, **kwargs: Any) -> pyg.MessagePassing:
+        is_lazy = in_channels == -1  # Its weights exist only once its own layers have been called.
+        return (pyg.SAGEConv if is_lazy else _ProjectFirst)(in_channels, out_channels, **kwargs)
 
 
 class PyGBackbone(Backbone):

@@ -7,7 +7,7 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.utilities import rank_zero_info
 from torch import Tensor
 
-from graph_reg.backbones.modes import evaluating
+from graph_reg.backbones.base import evaluating
 from graph_reg.callbacks.best_epoch import BestEpoch
 from graph_reg.callbacks.lookup import callback_of, data_of, method_of
 from graph_reg.callbacks.result import RunResult

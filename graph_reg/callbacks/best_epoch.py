@@ -9,7 +9,7 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import StochasticWeightAveraging
 from torch import Tensor
 
-from graph_reg.backbones.modes import evaluating
+from graph_reg.backbones.base import evaluating
 from graph_reg.callbacks.lookup import callbacks_of, data_of, method_of
 from graph_reg.metrics.calibration import TemperatureScaling
 

@@ -13,7 +13,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from graph_reg.callbacks.best_epoch import BestEpoch
 from graph_reg.callbacks.folder import run_folder
 from graph_reg.callbacks.lookup import callback_of, callbacks_of, method_of
-from graph_reg.storage.checkpoint import header
+from graph_reg.core.checkpoint import header
 
 
 class RunCheckpoints(ModelCheckpoint):

@@ -8,7 +8,7 @@ from lightning.pytorch.cli import SaveConfigCallback
 from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 
 from graph_reg.callbacks.lookup import callback_of, callbacks_of
-from graph_reg.storage.atomic import local_path, write_atomically
+from graph_reg.core.files import local_path, write_atomically
 
 
 class RunFolder(Callback):

@@ -11,11 +11,11 @@ from torch import Tensor
 from graph_reg.callbacks.folder import keeps_files, run_folder
 from graph_reg.callbacks.lookup import data_of, method_of
 from graph_reg.core.errors import GraphRegError
+from graph_reg.core.files import local_path, write_atomically
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import EvaluationBatch
 from graph_reg.insight.suspects import suspect_labels
-from graph_reg.storage.atomic import local_path, write_atomically
-from graph_reg.storage.spreadsheet import to_csv
+from graph_reg.tables.spreadsheet import to_csv
 
 
 def prediction_table(

@@ -9,11 +9,11 @@ from graph_reg.callbacks.baselines import Baselines
 from graph_reg.callbacks.folder import run_folder
 from graph_reg.callbacks.lookup import callback_of, data_of, method_of
 from graph_reg.callbacks.result import RunResult
+from graph_reg.core.files import write_atomically
 from graph_reg.insight.importance import column_importance
 from graph_reg.insight.report import render
 from graph_reg.insight.suggestion import open_nodes, suggestions
 from graph_reg.insight.suspects import suspect_labels
-from graph_reg.storage.atomic import write_atomically
 
 _SUGGESTED = 10
 

@@ -14,9 +14,9 @@ from graph_reg.callbacks.folder import keeps_files, run_folder
 from graph_reg.callbacks.lookup import callback_of, data_of, method_of
 from graph_reg.callbacks.resumption import Resumption
 from graph_reg.callbacks.tensorboard import log_scalars, log_settings
+from graph_reg.core.files import write_atomically
+from graph_reg.core.settings import plain_settings
 from graph_reg.data import NodeDataModule
-from graph_reg.storage.atomic import write_atomically
-from graph_reg.storage.plain import plain_settings
 
 FORMAT_VERSION = 1
 _PACKAGES = ("graph-reg", "torch", "lightning", "torch-geometric")

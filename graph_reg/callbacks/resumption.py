@@ -8,9 +8,9 @@ from lightning import Callback, LightningModule, Trainer
 
 from graph_reg.callbacks.best_epoch import BestEpoch
 from graph_reg.callbacks.lookup import callback_of, method_of
+from graph_reg.core.checkpoint import header
 from graph_reg.core.errors import CannotResume
-from graph_reg.storage.checkpoint import header
-from graph_reg.storage.plain import plain_settings
+from graph_reg.core.settings import plain_settings
 
 # The stored optimizer state, or the stored best epoch, has no meaning under another value.
 _FIXED = ("monitor", "optimizer")

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
 
 from graph_reg.callbacks.folder import run_folder
+from graph_reg.core.checkpoint import KEY, SafeCheckpointIO
 from graph_reg.core.errors import GraphRegError
-from graph_reg.storage.atomic import local_path
-from graph_reg.storage.checkpoint import KEY, SafeCheckpointIO
-from graph_reg.storage.plain import plain_settings
+from graph_reg.core.files import local_path
+from graph_reg.core.settings import plain_settings
 
 if TYPE_CHECKING:
     from graph_reg.harness.method import Method

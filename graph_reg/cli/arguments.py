@@ -7,14 +7,14 @@ from typing import Any
 import yaml
 
 from graph_reg.cli.options import parse_value
-from graph_reg.config.parser import accepted_settings
-from graph_reg.config.settings import SECTIONS, flatten, is_file_name, read_mapping
+from graph_reg.core.arguments import accepted_settings
+from graph_reg.core.checkpoint import SafeCheckpointIO, header
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import find_class, public_path
+from graph_reg.core.settings import SECTIONS, flatten, is_file_name, read_mapping
 from graph_reg.data import NodeDataModule, TableDataModule
 from graph_reg.experiments.run import data_class, model_class
 from graph_reg.methods import Auto, Method
-from graph_reg.storage.checkpoint import SafeCheckpointIO, header
 
 _CONFIG_FLAGS = ("--config", "-c")
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from graph_reg.cli.options import CommandParser, parse_value
-from graph_reg.config.settings import flatten
 from graph_reg.core.errors import GraphRegError
+from graph_reg.core.settings import flatten
 from graph_reg.experiments.benchmarking import DEFAULT_OUTPUT, benchmark
 from graph_reg.experiments.suite import Suite
 

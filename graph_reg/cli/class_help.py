@@ -5,7 +5,7 @@ import json
 import shutil
 import textwrap
 
-from graph_reg.config.parser import described_settings
+from graph_reg.core.arguments import described_settings
 from graph_reg.experiments.run import data_class, model_class
 
 _CLASSES = {"--model": model_class, "--data": data_class}

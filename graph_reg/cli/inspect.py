@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from graph_reg.cli.options import CommandParser
-from graph_reg.config.parser import checked_arguments
-from graph_reg.config.settings import Settings, section_of
+from graph_reg.core.arguments import checked_arguments
+from graph_reg.core.settings import Settings, section_of
 from graph_reg.tables.assembly import STRUCTURAL_FEATURES, read_tables
 from graph_reg.tables.description import class_table, overview
 from graph_reg.tables.options import Options, Sources

@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from graph_reg.cli.options import CommandParser
-from graph_reg.config.parser import checked_arguments
-from graph_reg.config.settings import Settings, section_of
+from graph_reg.core.arguments import checked_arguments
+from graph_reg.core.checkpoint import SafeCheckpointIO
 from graph_reg.core.errors import GraphRegError
+from graph_reg.core.files import local_path, write_atomically
+from graph_reg.core.settings import Settings, section_of
 from graph_reg.data import TableDataModule
 from graph_reg.estimator import GraphClassifier
-from graph_reg.storage.atomic import local_path, write_atomically
-from graph_reg.storage.checkpoint import SafeCheckpointIO
-from graph_reg.storage.spreadsheet import to_csv, to_workbook
 from graph_reg.tables.label_files import check_replaceable
+from graph_reg.tables.spreadsheet import to_csv, to_workbook
 
 _EPILOG = "Tables are given as for fit: --data.nodes nodes.csv --data.edges edges.csv"
 _FILES = ("nodes", "edges", "features", "label_files")

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 import yaml
 
 from graph_reg.cli import COMMANDS
-from graph_reg.config.settings import SECTIONS, Settings, flatten
 from graph_reg.core.errors import GraphRegError
+from graph_reg.core.settings import SECTIONS, Settings, flatten
 
 _TAKES_SEVERAL = re.compile(
     r"--data\.(init_args\.)?(nodes|edges|features|label_files|ignore|numeric|categorical|text|unlabelled)"

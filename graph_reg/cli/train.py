@@ -17,15 +17,15 @@ from graph_reg.cli import summary
 from graph_reg.cli.arguments import expanded
 from graph_reg.cli.class_help import class_help
 from graph_reg.cli.options import check_optimizer_flags, with_lists
-from graph_reg.config.parser import OneLineErrors
-from graph_reg.config.settings import SECTIONS, flatten
+from graph_reg.core.arguments import OneLineErrors
 from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.files import local_path
+from graph_reg.core.settings import SECTIONS, flatten
 from graph_reg.data import NodeDataModule
 from graph_reg.experiments.run import Run
 from graph_reg.harness.quiet import quiet_libraries
 from graph_reg.harness.training import SILENT, TRAINER_DEFAULTS, new_trainer
 from graph_reg.methods import Method
-from graph_reg.storage.atomic import local_path
 
 _say = rank_zero_only(print)
 

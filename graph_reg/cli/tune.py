@@ -3,7 +3,7 @@
 import shlex
 
 from graph_reg.cli.options import CommandParser
-from graph_reg.config.settings import read_mapping
+from graph_reg.core.settings import read_mapping
 from graph_reg.experiments.tuning import tune
 
 

@@ -1,1 +1,1 @@
-"""What every other package stands on: errors, import paths and seeds."""
+"""What every other package stands on: errors, settings, seeds, files and checkpoints."""

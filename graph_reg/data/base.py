@@ -14,12 +14,12 @@ from lightning import LightningDataModule
 from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.settings import plain_settings
 from graph_reg.data.loaders import MIN_BATCH_SIZE, SampledSubgraphs, WholeGraph
 from graph_reg.data.pyg import as_mask
 from graph_reg.data.splits import PARTS, Split, masked_split
 from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels, SparseFeatures
 from graph_reg.graph.lazy import LazyFeatures
-from graph_reg.storage.plain import plain_settings
 from graph_reg.tables.description import overview
 from graph_reg.tables.naming import FeatureName
 

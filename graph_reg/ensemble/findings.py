@@ -12,8 +12,7 @@ from graph_reg.ensemble.propagation import MajorityClass, Propagation
 from graph_reg.ensemble.task import Task
 from graph_reg.ensemble.validation import Validated, cross_validate
 from graph_reg.graph import Labels
-from graph_reg.metrics.intervals import score_interval
-from graph_reg.metrics.scores import class_scores, headline, overall_scores, scores
+from graph_reg.metrics.scores import class_scores, headline, overall_scores, score_interval, scores
 
 # With fewer labels in a typical class, a fold's model is too unlike the final one to speak for it.
 LEAST_LABELS_FOR_ESTIMATE = 3

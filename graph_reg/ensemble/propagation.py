@@ -7,7 +7,7 @@ from torch.nn.functional import one_hot
 from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Labels
-from graph_reg.graph.propagation import page_rank
+from graph_reg.graph.propagation import propagate_labels
 
 _STEPS, _RESTART = 30, 0.1
 
@@ -38,9 +38,8 @@ class Propagation(Member):
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
         known = labels.one_hot(task.graph.num_nodes, task.num_classes)
-        spread = page_rank(task.graph.gcn_matrix, known, _STEPS, _RESTART)[nodes]
-        spread += 1e-30 * class_shares(labels, task.num_classes)
-        return torch.log(spread / spread.sum(dim=1, keepdim=True) + 1e-3)
+        prior = class_shares(labels, task.num_classes)
+        return torch.log(propagate_labels(task.graph, known, _STEPS, _RESTART, prior)[nodes] + 1e-3)
 
     def peak_bytes(self, task: Task) -> float:
         return 16 * task.graph.num_nodes * task.num_classes

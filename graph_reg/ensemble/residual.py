@@ -11,7 +11,7 @@ from graph_reg.ensemble.member import State
 from graph_reg.ensemble.networks import NetworkMember, Step
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Batch, Features, Graph, Labels
-from graph_reg.losses.strength import default_weight_decay
+from graph_reg.metrics.safeguards import default_weight_decay
 
 _HIDDEN = 16
 # Words need dropout and few layers. A few columns need depth to say anything.

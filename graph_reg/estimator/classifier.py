@@ -18,7 +18,9 @@ from graph_reg.callbacks.baselines import Baselines
 from graph_reg.callbacks.checkpoints import best_checkpoint
 from graph_reg.callbacks.lookup import callback_of, data_of
 from graph_reg.callbacks.report import RunReport
+from graph_reg.core.checkpoint import SafeCheckpointIO, header
 from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.files import local_path, write_atomically
 from graph_reg.data import NodeDataModule
 from graph_reg.estimator import inputs
 from graph_reg.experiments.run import model_class
@@ -29,8 +31,6 @@ from graph_reg.insight.suggestion import suggestions
 from graph_reg.insight.suspects import suspect_labels
 from graph_reg.insight.verdict import describe
 from graph_reg.methods import Method
-from graph_reg.storage.atomic import local_path, write_atomically
-from graph_reg.storage.checkpoint import SafeCheckpointIO, header
 
 
 class GraphClassifier(BaseEstimator):

@@ -10,12 +10,12 @@ import pandas as pd
 from filelock import FileLock
 
 from graph_reg.core.errors import GraphRegError
+from graph_reg.core.files import local_path, write_atomically
 from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
 from graph_reg.experiments.report import Report
 from graph_reg.experiments.run import Run
 from graph_reg.experiments.suite import Suite
 from graph_reg.metrics.scores import TITLES, title_of
-from graph_reg.storage.atomic import local_path, write_atomically
 
 DEFAULT_OUTPUT = "runs/benchmark"
 _FACTS = ["best_epoch", "epochs", "fit_seconds"]

@@ -11,23 +11,23 @@ import torch
 from torch import Tensor
 
 from graph_reg.augment import AUGMENTATIONS, Augmentation, neighbor_replace
-from graph_reg.augment.neighbor_labels import pass_labels_on
-from graph_reg.config.parser import accepted_settings
-from graph_reg.config.settings import flatten
+from graph_reg.augment.neighbor_replace import pass_labels_on
+from graph_reg.core.arguments import accepted_settings
 from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.figures import png
+from graph_reg.core.files import local_path, write_atomically
 from graph_reg.core.import_paths import find
 from graph_reg.core.seeding import derive_seed
+from graph_reg.core.settings import flatten
 from graph_reg.data import Split
 from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
+from graph_reg.experiments.plots import plot_dilemma, plot_hops
 from graph_reg.experiments.run import Run, isolated, model_class
-from graph_reg.figures import png
-from graph_reg.figures.experiments import plot_dilemma, plot_hops
 from graph_reg.graph import Batch, Pattern
-from graph_reg.graph.rings import rings
+from graph_reg.graph.propagation import rings
 from graph_reg.methods import Supervised
 from graph_reg.metrics import Consistency, Diversity
-from graph_reg.storage.atomic import local_path, write_atomically
-from graph_reg.storage.spreadsheet import to_csv
+from graph_reg.tables.spreadsheet import to_csv
 
 DEFAULT_OUTPUT = "runs/probe"
 DEFAULT_AUGMENTATIONS = ("dropout", "drop_edge", "drop_node")

@@ -9,11 +9,11 @@ import pandas as pd
 from scipy import stats
 from tabulate import tabulate
 
-from graph_reg.figures import png
-from graph_reg.figures.experiments import plot_differences
+from graph_reg.core.figures import png
+from graph_reg.core.files import write_atomically
+from graph_reg.experiments.plots import plot_differences
 from graph_reg.metrics.scores import title_of
-from graph_reg.storage.atomic import write_atomically
-from graph_reg.storage.spreadsheet import to_csv
+from graph_reg.tables.spreadsheet import to_csv
 
 
 def paired_differences(runs: pd.DataFrame, baseline: pd.DataFrame, score: str) -> pd.Series:

@@ -19,12 +19,13 @@ from threadpoolctl import threadpool_limits
 from torch_geometric.data import Data, Dataset
 
 from graph_reg import data, methods
+from graph_reg.backbones.predictor import Predictor
 from graph_reg.callbacks import RunResult
 from graph_reg.callbacks.lookup import callback_of
-from graph_reg.config.parser import checked_arguments
-from graph_reg.config.settings import Settings, flatten, section_of
+from graph_reg.core.arguments import checked_arguments
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import find_class, import_path
+from graph_reg.core.settings import Settings, flatten, section_of
 from graph_reg.data import GraphDataModule, NodeDataModule, Split, TableDataModule
 from graph_reg.experiments.user_code import user_code
 from graph_reg.harness.optimizers import use_optimization
@@ -32,7 +33,6 @@ from graph_reg.harness.quiet import quiet_libraries
 from graph_reg.harness.trainer_checks import check_batches
 from graph_reg.harness.training import SILENT, TRAINER_DEFAULTS, train
 from graph_reg.methods import NASA, Method
-from graph_reg.prediction import Predictor
 from graph_reg.tables.options import as_list
 
 # The last release that changed what a run computes. Stored results and studies hold until the next.

@@ -12,8 +12,8 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from graph_reg.config.settings import flatten
 from graph_reg.core.errors import GraphRegError
+from graph_reg.core.settings import flatten
 from graph_reg.methods import NASA, Auto, LabelPropagation, SMixup
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from graph_reg.config.parser import accepted_settings
-from graph_reg.config.settings import Settings, flatten, read_mapping
+from graph_reg.core.arguments import accepted_settings
 from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.settings import Settings, flatten, read_mapping
 from graph_reg.data.sources import canonical_name
 from graph_reg.experiments.run import Run, model_class
 

@@ -15,16 +15,16 @@ from optuna.distributions import BaseDistribution, distribution_to_json
 from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
-from graph_reg.config.settings import Settings, flatten, nest
 from graph_reg.core.errors import GraphRegError, NonFiniteLoss, check_range
+from graph_reg.core.files import local_path, write_atomically
 from graph_reg.core.seeding import derive_seed
+from graph_reg.core.settings import Settings, flatten, nest
 from graph_reg.data import NodeDataModule
 from graph_reg.experiments import search_space
 from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
 from graph_reg.experiments.run import Run
 from graph_reg.harness.classes import check_monitor_name
-from graph_reg.losses.strength import default_weight_decay
-from graph_reg.storage.atomic import local_path, write_atomically
+from graph_reg.metrics.safeguards import default_weight_decay
 
 DEFAULT_FOLDER = Path("runs/tune")
 FORMAT_VERSION = 1

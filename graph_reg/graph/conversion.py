@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.graph.edge_features import EdgeFeatures
-from graph_reg.graph.graph import Graph
+from graph_reg.graph.graph import EdgeFeatures, Graph
 from graph_reg.graph.lazy import rows_with, shared_tensor
 
 # Entries are addressed by 32-bit integers.

@@ -6,9 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from graph_reg.graph.caching import cached
 from graph_reg.graph.dropout import DropoutMask, dropout, entry_keys
-from graph_reg.graph.sparse import Pattern, SparseMatrix
+from graph_reg.graph.sparse import Pattern, SparseMatrix, cached
 
 
 class Features(ABC):

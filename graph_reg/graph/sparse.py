@@ -1,16 +1,30 @@
 """A compressed-row matrix whose product with a dense one is fast in both directions."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
 import scipy.sparse
 import torch
 from torch import Tensor
 
-from graph_reg.graph.caching import cached
 from graph_reg.graph.ordering import by_column, true_positions
 
+T = TypeVar("T")
 _CHUNK_ELEMENTS = 2**18
+
+
+def cached(method: Callable[[Any], T]) -> "cached_property[T]":
+    """A cached property that a training step can use even if inference mode computed it first."""
+
+    def compute(self: Any) -> T:
+        if not torch.is_inference_mode_enabled():
+            return method(self)
+        with torch.inference_mode(False):
+            return method(self)
+
+    compute.__doc__ = method.__doc__
+    return cached_property(compute)
 
 
 class Pattern:

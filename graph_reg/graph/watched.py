@@ -6,12 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from graph_reg.graph.caching import cached
 from graph_reg.graph.features import DenseFeatures, Features
 from graph_reg.graph.graph import Graph
 from graph_reg.graph.mixed import MixedFeatures
 from graph_reg.graph.ordering import true_positions
-from graph_reg.graph.sparse import SparseMatrix
+from graph_reg.graph.sparse import SparseMatrix, cached
 
 
 class WatchedFeatures(MixedFeatures):

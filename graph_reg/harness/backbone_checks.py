@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.backbones import Backbone
-from graph_reg.backbones.modes import evaluating
+from graph_reg.backbones.base import evaluating
 from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import Batch, Features, Graph, conversion
 

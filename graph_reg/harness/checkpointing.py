@@ -10,11 +10,11 @@ from torch.nn.parameter import is_lazy
 
 from graph_reg.callbacks import slurm
 from graph_reg.callbacks.lookup import data_of
+from graph_reg.core.checkpoint import FORMAT_VERSION, KEY, header
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import public_path
+from graph_reg.core.settings import plain_settings
 from graph_reg.metrics.calibration import TemperatureScaling
-from graph_reg.storage.checkpoint import FORMAT_VERSION, KEY, header
-from graph_reg.storage.plain import plain_settings
 
 if TYPE_CHECKING:
     from graph_reg.harness.method import Method

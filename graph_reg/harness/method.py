@@ -12,10 +12,12 @@ from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
 from graph_reg.backbones import Backbone
-from graph_reg.backbones.modes import evaluating
+from graph_reg.backbones.base import evaluating
+from graph_reg.backbones.predictor import EdgeMasks, Predictor, by_class_id, network_outputs
 from graph_reg.callbacks.defaults import default_callbacks
 from graph_reg.callbacks.lookup import data_of
 from graph_reg.core.errors import GraphRegError
+from graph_reg.core.settings import plain_settings
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, EvaluationBatch, Features, Labels
 from graph_reg.graph.scaling import Scaler
@@ -26,9 +28,6 @@ from graph_reg.harness.memo import Memo
 from graph_reg.harness.ranks import shared_among_ranks
 from graph_reg.metrics.calibration import TemperatureScaling
 from graph_reg.metrics.scores import class_scores, scores
-from graph_reg.prediction.edge_masks import EdgeMasks
-from graph_reg.prediction.predictor import Predictor, by_class_id, network_outputs
-from graph_reg.storage.plain import plain_settings
 
 
 class Method(LightningModule):

@@ -7,7 +7,7 @@ from lightning import Callback
 from lightning.pytorch.utilities.model_helpers import is_overridden
 from torch.nn.parameter import is_lazy
 
-from graph_reg.backbones.modes import evaluating
+from graph_reg.backbones.base import evaluating
 from graph_reg.callbacks import BestEpoch
 from graph_reg.callbacks.lookup import callbacks_of, data_of
 from graph_reg.callbacks.overhead import skip_idle_hooks

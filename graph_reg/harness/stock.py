@@ -11,7 +11,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from graph_reg.callbacks.checkpoints import RunCheckpoints
-from graph_reg.storage.checkpoint import SafeCheckpointIO
+from graph_reg.core.checkpoint import SafeCheckpointIO
 
 
 def replace_stock_parts(trainer: Trainer) -> None:

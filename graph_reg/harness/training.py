@@ -5,12 +5,12 @@ from typing import Any
 from lightning import Trainer
 from lightning.pytorch.accelerators import MPSAccelerator
 
+from graph_reg.backbones.predictor import Predictor
 from graph_reg.callbacks import slurm
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule, Split
 from graph_reg.harness.method import Method
 from graph_reg.harness.quiet import quiet_libraries
-from graph_reg.prediction import Predictor
 
 TRAINER_DEFAULTS = {
     "max_epochs": 300,

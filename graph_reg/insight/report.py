@@ -10,8 +10,7 @@ from torch import Tensor
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Labels
 from graph_reg.insight import verdict
-from graph_reg.metrics.intervals import score_interval
-from graph_reg.metrics.scores import TITLES, class_scores, headline
+from graph_reg.metrics.scores import TITLES, class_scores, headline, score_interval
 
 _KEPT_SHARES = (0.1, 0.25, 0.5, 0.75, 1.0)
 _MOST_CHARACTERS, _MOST_LINES = 120, 200

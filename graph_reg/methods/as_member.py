@@ -10,6 +10,7 @@ from torch import Tensor
 from graph_reg import methods
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import find, public_path
+from graph_reg.core.settings import plain_settings
 from graph_reg.data import NodeDataModule, Split
 from graph_reg.ensemble import MEMBERS, Member, State, Task
 from graph_reg.graph import Batch, Labels
@@ -17,7 +18,6 @@ from graph_reg.harness.method import Method
 from graph_reg.harness.training import train
 from graph_reg.methods.base import NodeClassifier
 from graph_reg.methods.gcn_lpa import GCNLPA
-from graph_reg.storage.plain import plain_settings
 
 # Methods' defaults suit a schedule that is so many times as long as that of Auto's own networks.
 _EPOCH_FACTOR = 3

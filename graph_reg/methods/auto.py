@@ -17,6 +17,7 @@ from graph_reg.callbacks.lookup import callbacks_of, data_of
 from graph_reg.callbacks.predictions import RunTables
 from graph_reg.callbacks.warm_up import planned_epochs
 from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.settings import plain_settings
 from graph_reg.data import NodeDataModule
 from graph_reg.ensemble import MEMBERS, Member, Task, findings
 from graph_reg.ensemble.blending import Blend
@@ -27,7 +28,6 @@ from graph_reg.harness.classes import ClassWeight, check_class_weight, class_wei
 from graph_reg.harness.memory import free_bytes
 from graph_reg.harness.method import Method
 from graph_reg.methods.as_member import build_member
-from graph_reg.storage.plain import plain_settings
 
 Members = list[str | type | dict[str, Any]] | None
 _HOST = torch.device("cpu")

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from graph_reg.backbones import Backbone
 from graph_reg.backbones.build import BackboneRecipe
+from graph_reg.backbones.predictor import EdgeMasks
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, Features, Graph
@@ -15,8 +16,7 @@ from graph_reg.harness import backbone_checks, memory
 from graph_reg.harness.classes import ClassWeight, check_class_weight, check_monitor_name
 from graph_reg.harness.hooked import HookedNetwork
 from graph_reg.harness.method import Method
-from graph_reg.losses.strength import default_weight_decay
-from graph_reg.prediction.edge_masks import EdgeMasks
+from graph_reg.metrics.safeguards import default_weight_decay
 
 
 class NodeClassifier(Method):

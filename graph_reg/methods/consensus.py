@@ -6,13 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import nll_loss
 
-from graph_reg.backbones.copies import copy_of, follow
+from graph_reg.backbones.base import copy_of, follow
 from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, MixedFeatures, dropout
-from graph_reg.losses import neighbor_constrained_loss
-from graph_reg.losses.distributions import log_softmax, softmax
 from graph_reg.methods.nasa import NASA
-from graph_reg.methods.pseudo_labels import align_class_shares
+from graph_reg.metrics.losses import log_softmax, neighbor_constrained_loss, softmax
+from graph_reg.metrics.safeguards import align_class_shares
 
 # How fast the class shares follow the predictions during the warm-up.
 _SHARE_UPDATE = 0.2
@@ -77,15 +76,22 @@ class Consensus(NASA):
             return {"cross_entropy": batch.train.cross_entropy(logits)}
         view = self.view_of(batch)
         passes = torch.stack([self._noisy_pass(view) for _ in range(self.views)])
-        guesses = view.train.overwrite(passes.detach().exp().mean(dim=0))
-        votes = view.train.overwrite(self.neighbor_votes(guesses, view))
-        votes = align_class_shares(votes, self.class_shares, self.anchoring)
+        train = view.train
+
+        def adjust(votes: Tensor) -> Tensor:
+            anchored = align_class_shares(train.overwrite(votes), self.class_shares, self.anchoring)
+            return self.align(anchored, train)
+
         # Both losses are linear in the log-probabilities, so their mean stands for all passes.
         mean = passes.mean(dim=0)
         neighbor = neighbor_constrained_loss(
-            mean, self.neighbor_targets(votes, view), self.neighbor_weights(view)
+            mean,
+            self.voters(view),
+            self.temperature,
+            guesses=train.overwrite(passes.detach().exp().mean(dim=0)),
+            adjust=adjust,
+            reduction=self.reduction,
         )
-        train = view.train
         return {
             "cross_entropy": nll_loss(mean[train.nodes], train.classes, train.class_weights),
             "neighbor": self.ramp * self.alpha * neighbor,

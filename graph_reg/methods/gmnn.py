@@ -7,12 +7,11 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from graph_reg.backbones import GCN
-from graph_reg.backbones.copies import copy_of, follow
-from graph_reg.backbones.modes import evaluating
+from graph_reg.backbones.base import copy_of, evaluating, follow
 from graph_reg.core.errors import check_choice, check_range
 from graph_reg.graph import Batch, DenseFeatures
-from graph_reg.losses.distributions import sharpen, soft_cross_entropy, softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
+from graph_reg.metrics.losses import sharpen, soft_cross_entropy, softmax
 
 Optimizer = Literal["adam", "rmsprop"]
 _AVERAGING = 0.95

@@ -9,8 +9,8 @@ from graph_reg.backbones import Backbone, Wrapper
 from graph_reg.core.errors import check_choice, check_range
 from graph_reg.graph import Batch, Features, Graph, MixedFeatures, dropout
 from graph_reg.graph.propagation import mean_of_powers
-from graph_reg.losses.distributions import sharpen, softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
+from graph_reg.metrics.losses import sharpen, softmax
 
 Form = Literal["mlp", "gcn"]
 

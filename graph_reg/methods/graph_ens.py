@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.distributions import Beta
 
 from graph_reg.augment.oversample import oversample
-from graph_reg.backbones.modes import evaluating
+from graph_reg.backbones.base import evaluating
 from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, Graph, Labels
 from graph_reg.graph.mixed import append_rows

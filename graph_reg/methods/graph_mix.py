@@ -9,8 +9,8 @@ from torch import Tensor
 from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.graph.ordering import true_positions
-from graph_reg.losses.distributions import sharpen, softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
+from graph_reg.metrics.losses import sharpen, softmax
 
 
 def mixed_loss(logits: Tensor, targets: Tensor, partners: Tensor, share: float) -> Tensor:

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from graph_reg.augment.neighbor_replace import random_neighbors
-from graph_reg.backbones.modes import evaluating
+from graph_reg.backbones.base import evaluating
 from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, Features
 from graph_reg.graph.mixed import shifted
 from graph_reg.graph.watched import WatchedFeatures
-from graph_reg.losses.distributions import kl_divergence, log_softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
+from graph_reg.metrics.losses import kl_divergence, log_softmax
 
 # ξ. It only has to be small; at the authors' 1e-6, float32 would round most of its effect away.
 PROBE_LENGTH = 1e-2

@@ -9,7 +9,7 @@ from graph_reg.backbones import Backbone
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, Features, Graph, Labels
-from graph_reg.graph.propagation import page_rank
+from graph_reg.graph.propagation import propagate_labels
 from graph_reg.harness.method import Method
 
 
@@ -28,8 +28,7 @@ class SpreadLabels(Backbone):
                 f"this one has {graph.num_nodes}; fit it to this graph."
             )
         steps = math.ceil(4 / (1 - self.alpha))  # The start then weighs under 2%.
-        scores = page_rank(graph.gcn_matrix, self.rows, steps, 1 - self.alpha)
-        return (scores / scores.sum(dim=1, keepdim=True).clamp_min(1e-37)).clamp_min(1e-6).log()
+        return propagate_labels(graph, self.rows, steps, 1 - self.alpha).clamp_min(1e-6).log()
 
 
 class LabelPropagation(Method):

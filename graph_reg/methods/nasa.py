@@ -1,6 +1,6 @@
 """NASA: Neighbors Are Special Augmentations (Bo et al., AAAI 2022)."""
 
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import torch
 from torch import Tensor
@@ -8,12 +8,9 @@ from torch import Tensor
 from graph_reg.augment import AUGMENTATIONS
 from graph_reg.core.errors import check_choice, check_range
 from graph_reg.data.loaders import WholeGraph
-from graph_reg.graph import Batch, SparseMatrix
-from graph_reg.losses import neighbor_constrained_loss
-from graph_reg.losses.distributions import log_softmax, sharpen
+from graph_reg.graph import Batch, Graph
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
-
-Reduction = Literal["mean", "sum"]
+from graph_reg.metrics.losses import Reduction, log_softmax, neighbor_constrained_loss
 
 
 class NASA(PseudoLabelMethod):
@@ -91,25 +88,15 @@ class NASA(PseudoLabelMethod):
         return "training nodes, augmented", embeddings[view.train.nodes]
 
     def neighbor_loss(self, logits: Tensor, view: Batch) -> Tensor:
-        """Eq. 7 on an augmented view."""
-        log_probabilities = log_softmax(logits)
-        targets = self.neighbor_targets(
-            self.neighbor_votes(log_probabilities.detach().exp(), view), view
+        """Eq. 6 and 7 on an augmented view, with our alignment."""
+        return neighbor_constrained_loss(
+            log_softmax(logits),
+            self.voters(view),
+            self.temperature,
+            adjust=lambda votes: self.align(votes, view.train),
+            reduction=self.reduction,
         )
-        return neighbor_constrained_loss(log_probabilities, targets, self.neighbor_weights(view))
 
-    def neighbor_votes(self, probabilities: Tensor, view: Batch) -> Tensor:
-        """The mean probabilities of each node's neighbours, among which it counts itself."""
-        if not self.neighbors:
-            return probabilities
-        return (view.graph.mean_matrix @ probabilities).t().contiguous().t()
-
-    def neighbor_targets(self, votes: Tensor, view: Batch) -> Tensor:
-        """Eq. 6, after our alignment."""
-        return sharpen(self.align(votes, view.train), self.temperature)
-
-    def neighbor_weights(self, view: Batch) -> SparseMatrix | None:
-        """How much each neighbour is held to a node's target."""
-        if not self.neighbors:
-            return None
-        return view.graph.mean_matrix if self.reduction == "mean" else view.graph.adjacency
+    def voters(self, view: Batch) -> Graph:
+        """The graph whose neighbours vote on a node's target, and are held to it."""
+        return view.graph if self.neighbors else view.graph.without_edges

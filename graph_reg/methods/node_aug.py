@@ -8,8 +8,8 @@ from torch import Tensor
 from graph_reg.augment.private_copies import private_copies
 from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch
-from graph_reg.losses.distributions import kl_divergence, log_softmax, sharpen, softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
+from graph_reg.metrics.losses import kl_divergence, log_softmax, sharpen, softmax
 
 
 class NodeAug(PseudoLabelMethod):

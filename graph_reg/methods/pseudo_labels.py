@@ -8,16 +8,8 @@ from torch import Tensor
 from graph_reg.core.errors import check_range
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Labels
-from graph_reg.losses.strength import automatic_alignment
 from graph_reg.methods.warm_up import WarmUpMethod
-
-
-def align_class_shares(probabilities: Tensor, shares: Tensor, strength: float) -> Tensor:
-    """Multiply each class by (its wanted share / its mean probability)^strength; renormalise."""
-    if strength == 0:
-        return probabilities
-    scaled = probabilities * (shares / probabilities.mean(dim=0).clamp_min(1e-12)) ** strength
-    return scaled / scaled.sum(dim=1, keepdim=True).clamp_min(1e-12)
+from graph_reg.metrics.safeguards import align_class_shares, automatic_alignment
 
 
 class PseudoLabelMethod(WarmUpMethod):
@@ -70,6 +62,6 @@ class PseudoLabelMethod(WarmUpMethod):
         num_classes = probabilities.shape[1]
         strength = self.alignment
         if strength is None:
-            strength = automatic_alignment(len(train) / num_classes) * self._has_fair_shares
+            strength = automatic_alignment(len(train) / num_classes, self._has_fair_shares)
         shares = torch.bincount(train.classes, minlength=num_classes) / len(train)
         return align_class_shares(probabilities, shares, strength)

@@ -9,8 +9,8 @@ from graph_reg.backbones import Backbone, Wrapper
 from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.graph.propagation import page_rank
-from graph_reg.losses.distributions import log_softmax, softmax
 from graph_reg.methods.base import NodeClassifier
+from graph_reg.metrics.losses import log_softmax, softmax
 
 
 def adaptive_loss(log_probabilities: Tensor, soft_labels: Tensor, epoch: int) -> Tensor:

@@ -11,8 +11,8 @@ from graph_reg.core.errors import check_choice, check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.graph.watched import WatchedGraph
 from graph_reg.harness.ranks import average_gradients
-from graph_reg.losses.distributions import log_softmax, softmax
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
+from graph_reg.metrics.losses import log_softmax, softmax
 
 Edges = Literal["high", "low", "parents", "none"]
 

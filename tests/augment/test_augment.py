@@ -3,9 +3,9 @@ import torch
 from helpers import edge_set, graph_of, loaded, random_graph
 
 from graph_reg.augment import AUGMENTATIONS, drop_edges, drop_nodes, neighbor_replace
-from graph_reg.augment.neighbor_labels import pass_labels_on
+from graph_reg.augment.neighbor_replace import pass_labels_on
 from graph_reg.graph import DenseFeatures, Labels
-from graph_reg.graph.rings import rings
+from graph_reg.graph.propagation import rings
 
 
 def test_neighbor_replace_on_a_directed_chain():

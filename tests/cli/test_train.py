@@ -12,8 +12,7 @@ import torch
 from helpers import METHODS, cli, cli_error, same_weights
 
 from graph_reg import methods
-from graph_reg.config.presets import shipped_names
-from graph_reg.config.settings import flatten
+from graph_reg.core.settings import flatten, shipped_names
 from graph_reg.experiments import Suite
 from graph_reg.experiments.run import Run
 

@@ -7,15 +7,15 @@ from helpers import loaded
 from sklearn import ensemble
 from torch.testing import assert_close
 
-from graph_reg.backbones.side_by_side import SideBySide
+from graph_reg.backbones.residual import SideBySide
 from graph_reg.ensemble import Task
 from graph_reg.ensemble.blending import Blend
-from graph_reg.ensemble.forest import fit_forest, forest_shares
 from graph_reg.ensemble.gcn import RegularizedGCN
 from graph_reg.ensemble.networks import Step
+from graph_reg.ensemble.trees import fit_forest, forest_shares
 from graph_reg.ensemble.validation import Validated, draw_folds, fit_blends
-from graph_reg.losses import nasa_loss
-from graph_reg.metrics.intervals import score_interval
+from graph_reg.metrics.losses import nasa_loss
+from graph_reg.metrics.scores import score_interval
 
 
 def test_a_blend_is_the_weighted_mean_of_sharpened_probabilities():

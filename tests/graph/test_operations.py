@@ -11,8 +11,7 @@ from graph_reg.backbones import build_backbone
 from graph_reg.graph import DenseFeatures, Pattern
 from graph_reg.graph.mixed import append_rows, shifted
 from graph_reg.graph.ordering import ranks_in_groups
-from graph_reg.graph.propagation import mean_of_powers, page_rank, power
-from graph_reg.graph.rings import rings
+from graph_reg.graph.propagation import mean_of_powers, page_rank, power, rings
 from graph_reg.graph.scaling import Scaler
 from graph_reg.graph.watched import WatchedFeatures
 

@@ -13,7 +13,7 @@ import pytest
 from helpers import METHODS, cli, fit
 
 from graph_reg import Auto, GraphClassifier, TableDataModule
-from graph_reg.figures import fonts_for
+from graph_reg.core.figures import fonts_for
 
 SECTIONS = ["verdict", "classes", "columns", "confidence", "doubts", "next", "input"]
 HOSTILE = "<script>document.title='ran'</script><img src=x>"

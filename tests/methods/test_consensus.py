@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from torch_geometric.nn import GraphSAGE
 
 from graph_reg import Consensus, Supervised
-from graph_reg.losses.distributions import sharpen
+from graph_reg.metrics.losses import sharpen
 
 
 def test_the_loss_equals_a_naive_sum_over_views_and_neighbours():

@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from graph_reg import NASA, Batch
 from graph_reg.graph import Labels
-from graph_reg.methods.nasa import sharpen
+from graph_reg.metrics.losses import sharpen
 
 
 def test_sharpening_by_hand():

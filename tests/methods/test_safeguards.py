@@ -6,7 +6,7 @@ from torch.testing import assert_close
 from graph_reg import NASA, GraphDataModule, SMixup, Supervised
 from graph_reg.callbacks import BestEpoch, History
 from graph_reg.callbacks.lookup import callback_of
-from graph_reg.methods.pseudo_labels import align_class_shares, automatic_alignment
+from graph_reg.metrics.safeguards import align_class_shares, automatic_alignment
 
 
 def test_alignment_by_hand():

@@ -6,11 +6,11 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from graph_reg.backbones.modes import evaluating
+from graph_reg.backbones.base import evaluating
 from graph_reg.callbacks.lookup import data_of, method_of
 from graph_reg.callbacks.pictures.saving import save_picture
+from graph_reg.callbacks.plots import plot_edge_gradients
 from graph_reg.core.errors import GraphRegError, check_range
-from graph_reg.figures.runs import plot_edge_gradients
 from graph_reg.graph import Batch
 
 

@@ -7,8 +7,8 @@ from lightning import Callback, LightningModule, Trainer
 
 from graph_reg.callbacks.lookup import data_of, method_of
 from graph_reg.callbacks.pictures.saving import save_picture
+from graph_reg.callbacks.plots import plot_embeddings
 from graph_reg.core.errors import check_range
-from graph_reg.figures.runs import plot_embeddings
 from graph_reg.graph import EvaluationBatch
 
 

@@ -8,8 +8,8 @@ from lightning import Callback, LightningModule, Trainer
 from graph_reg.callbacks.history import History
 from graph_reg.callbacks.lookup import callback_of
 from graph_reg.callbacks.pictures.saving import save_picture
-from graph_reg.figures.runs import plot_losses
-from graph_reg.storage.checkpoint import SafeCheckpointIO, header
+from graph_reg.callbacks.plots import plot_losses
+from graph_reg.core.checkpoint import SafeCheckpointIO, header
 
 
 class LossCurves(Callback):

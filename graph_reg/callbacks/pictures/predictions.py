@@ -7,8 +7,8 @@ from torch import Tensor
 
 from graph_reg.callbacks.lookup import data_of, method_of
 from graph_reg.callbacks.pictures.saving import save_picture
+from graph_reg.callbacks.plots import plot_calibration, plot_confusion, plot_homophily
 from graph_reg.data import NodeDataModule
-from graph_reg.figures.runs import plot_calibration, plot_confusion, plot_homophily
 from graph_reg.metrics import confusion_matrix, node_homophily
 from graph_reg.metrics.calibration import BINS, calibration_error
 

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from graph_reg.callbacks.folder import run_folder
-from graph_reg.figures import png
-from graph_reg.storage.atomic import write_atomically
+from graph_reg.core.figures import png
+from graph_reg.core.files import write_atomically
 
 
 def save_picture(trainer: Trainer, name: str, figure: Figure) -> None:

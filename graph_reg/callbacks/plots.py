@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from graph_reg.figures import fonts_for, literal, new_figure
+from graph_reg.core.figures import fonts_for, literal, new_figure
 
 Curve = Mapping[int, float]
 _MAX_NAMED_CLASSES = 20

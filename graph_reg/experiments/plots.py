@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from graph_reg.figures import literal, new_figure
+from graph_reg.core.figures import literal, new_figure
 
 _MAX_INCHES = 60
 

@@ -4,21 +4,23 @@ Config files, command lines and Python calls all come down to this form.
 """
 
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
+import numpy as np
 import yaml
 from jsonargparse import get_loader
 
-from graph_reg.config.presets import find_config
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import public_path
-from graph_reg.storage.plain import plain_settings
 
 Settings = dict[str, Any]
 SECTIONS = ("model", "data", "trainer", "optimizer", "lr_scheduler")
 # What a run's saved config.yaml holds that is about that one run.
 _PER_RUN = ("seed_everything", "ckpt_path")
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the configs inside the package; a checkout holds them beside it.
+PRESETS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 
 def read_mapping(name: str | Path) -> dict[str, Any]:
@@ -86,3 +88,48 @@ def nest(settings: Settings) -> dict[str, Any]:
         elif arguments:
             config.setdefault(section, {})["init_args"] = arguments
     return config
+
+
+def shipped_names() -> list[str]:
+    """Every shipped config's name."""
+    paths = PRESETS.glob("*/*.yaml")
+    return sorted(path.relative_to(PRESETS).with_suffix("").as_posix() for path in paths)
+
+
+def find_config(name: str) -> Path:
+    """The file of that name or, if there is none, the shipped config, in any letter case."""
+    path = Path(name).expanduser()
+    if path.exists() and not path.is_dir():
+        return path
+    shipped = name.lower().removeprefix("configs/").removesuffix(".yaml")
+    names = shipped_names()
+    if shipped in names:
+        return PRESETS / f"{shipped}.yaml"
+    siblings = [known for known in names if known.split("/")[0] == shipped.split("/")[0]]
+    choices = siblings or sorted({f"{known.split('/')[0]}/..." for known in names})
+    raise GraphRegError(f"{name} is neither a file nor a preset; try {', '.join(choices)}.")
+
+
+def plain_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings as plain values, less those that are objects, which would need unpickling."""
+    kept = {}
+    for name, value in settings.items():
+        try:
+            kept[name] = _plain(value)
+        except TypeError:
+            continue
+    return kept
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, PurePath):
+        return str(value)
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    raise TypeError(type(value))

@@ -9,8 +9,8 @@ import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.storage.atomic import is_url, write_atomically
-from graph_reg.storage.migrations import MIGRATIONS
+from graph_reg.core.files import is_url, write_atomically
+from graph_reg.core.migrations import MIGRATIONS
 
 FORMAT_VERSION = 2
 KEY = "graph_reg"

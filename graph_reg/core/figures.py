@@ -1,4 +1,4 @@
-"""Pictures: numbers in, a matplotlib figure out. Nothing here touches pyplot's global state."""
+"""The house style of pictures. Nothing here touches pyplot's global state."""
 
 import io
 import warnings

@@ -1,1 +1,0 @@
-"""Settings: how they are written, read from files, and checked."""

@@ -1,1 +1,0 @@
-"""Files: how they are written safely, and the format of checkpoints."""
