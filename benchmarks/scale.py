@@ -20,7 +20,7 @@ from tabulate import tabulate
 from torch_geometric.data import Data
 
 from graph_reg import NASA, GraphDataModule, SMixup
-from graph_reg.harness.quiet import quiet_libraries
+from graph_reg.methods.training import quiet_libraries
 
 CLASSES, FEATURES, EDGES_PER_NODE, HOMOPHILY, SIGNAL = 10, 100, 10, 0.7, 0.15
 

@@ -22,7 +22,7 @@ from references import HIDDEN, expert_pyg, floor, stock_pyg
 from tabulate import tabulate
 
 from graph_reg import NASA, GraphDataModule, SMixup, Supervised
-from graph_reg.harness.quiet import quiet_libraries
+from graph_reg.methods.training import quiet_libraries
 
 GRAPHS = ["Cora", "CiteSeer", "PubMed", "Photo", "Computers", "CS", "Physics"]
 REFERENCES = {"Stock PyG": stock_pyg, "Expert PyG": expert_pyg, "Floor": floor}

@@ -16,8 +16,7 @@ import joblib
 import pandas as pd
 from results_page import STABILITY, across_seeds, markdown
 
-from graph_reg.callbacks import History, RunResult
-from graph_reg.callbacks.lookup import callback_of
+from graph_reg.callbacks.keeper import run_of
 from graph_reg.core.files import write_atomically
 from graph_reg.core.settings import flatten
 from graph_reg.experiments.parallel import run_jobs
@@ -36,8 +35,8 @@ def measure(preset: str, seed: int, worker: int) -> dict[str, Any]:
     if not path.exists():
         with isolated():
             trainer = run.fit(data)[0].trainer
-        curve = list(callback_of(trainer, History).curve("val/acc").values())
-        result = callback_of(trainer, RunResult).result
+        curve = list(run_of(trainer).history.curve("val/acc").values())
+        result = run_of(trainer).result
         scores = {"kept": result["val_acc"], "last": sum(curve[-10:]) / 10}
         write_atomically(path, json.dumps(scores | {"in_warmup": result["in_warmup"]}))
     return {"preset": preset, "seed": seed, **json.loads(path.read_bytes())}

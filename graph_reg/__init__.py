@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from graph_reg.data import TableDataModule as TableDataModule
     from graph_reg.estimator import GraphClassifier as GraphClassifier
     from graph_reg.graph import Batch as Batch
-    from graph_reg.harness.training import train as train
     from graph_reg.methods import *  # noqa: F403
+    from graph_reg.methods.training import train as train
     from graph_reg.metrics.losses import nasa_loss as nasa_loss
 
 _HOMES = {
@@ -28,7 +28,7 @@ _HOMES = {
     "Split": "data",
     "TableDataModule": "data",
     "nasa_loss": "metrics.losses",
-    "train": "harness.training",
+    "train": "methods.training",
 }
 
 

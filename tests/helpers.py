@@ -109,7 +109,7 @@ class Killed(Exception):
 
 
 class KillAt(Callback):
-    def __init__(self, epoch):
+    def __init__(self, epoch: int):
         self.epoch = epoch
 
     def on_train_batch_end(self, trainer, *_):

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -17,45 +18,57 @@ LAYERS = [
     "cli",
     "estimator",
     "experiments",
-    "config methods",
-    "harness",
+    "methods",
     "callbacks",
     "insight",
     "ensemble",
-    "data figures prediction",
-    "augment backbones losses metrics",
-    "graph storage tables",
+    "data",
+    "augment backbones metrics",
+    "graph tables",
     "core",
 ]
 DEPTH = {package: depth for depth, line in enumerate(LAYERS) for package in line.split()}
-FILES = sorted(ROOT.glob("graph_reg/*/**/*.py"))
-
-
-def imports(node):
-    """The modules that some code imports when it runs; annotations may name any class."""
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-        for child in ast.iter_child_nodes(node):
-            yield from imports(child)
+FILES = sorted(set(ROOT.glob("graph_reg/**/*.py")) - {ROOT / "graph_reg/__init__.py"})
 
 
 def imports_of(files):
-    return {name for file in files for name in imports(ast.parse(file.read_bytes()))}
+    """All that these files import, within functions and for annotations too."""
+    names = set()
+    for node in (node for file in files for node in ast.walk(ast.parse(file.read_bytes()))):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            names |= {f"{node.module}.{alias.name}" for alias in node.names}
+    return names
 
 
-def test_no_module_lies_loose_at_the_root():
-    assert [file.name for file in ROOT.glob("graph_reg/*.py")] == ["__init__.py"]
-    assert {file.relative_to(ROOT).parts[1] for file in FILES} == DEPTH.keys()
+def module_of(file):
+    return ".".join(file.relative_to(ROOT).with_suffix("").parts)
+
+
+def test_every_package_has_its_layer():
+    assert {module_of(file).split(".")[1] for file in FILES} == DEPTH.keys()
 
 
 @pytest.mark.parametrize("package", DEPTH)
 def test_imports_run_one_way(package):
-    names = imports_of(ROOT.glob(f"graph_reg/{package}/**/*.py"))
+    names = imports_of(file for file in FILES if module_of(file).split(".")[1] == package)
     used = {name.split(".")[1] for name in names if name.startswith("graph_reg.")} - {package}
     assert {other for other in used if DEPTH[other] <= DEPTH[package]} == set()
+
+
+def test_no_two_files_import_each_other():
+    modules = {module_of(file): imports_of([file]) for file in FILES}
+    used = {
+        module: modules.keys() & {*names, *(name.rpartition(".")[0] for name in names)}
+        for module, names in modules.items()
+    }
+    assert len(list(TopologicalSorter(used).static_order())) == len(FILES)
+
+
+def test_the_ensemble_imports_no_lightning():
+    code = "import sys, graph_reg.ensemble; assert 'lightning' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_every_imported_library_is_declared():

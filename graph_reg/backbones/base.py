@@ -10,7 +10,8 @@ from torch.nn.parameter import is_lazy
 
 from graph_reg.backbones.chunks import check_local, through_subgraphs
 from graph_reg.core.errors import GraphRegError, check_range
-from graph_reg.graph import DenseFeatures, Features, Graph
+from graph_reg.graph import Batch, DenseFeatures, Features, Graph
+from graph_reg.graph.watched import WatchedGraph
 
 
 def dropout_or(default: float, name: str, rate: float | None) -> float:
@@ -120,3 +121,11 @@ def follow(average: Backbone, leader: Backbone, steps: int, kept: float) -> None
     for name, own in average.state_dict().items():
         if own.is_floating_point():
             own.lerp_(weights[name], share)
+
+
+def edge_gradients(network: Backbone, batch: Batch) -> tuple[Tensor, Tensor | None]:
+    """The logits, and the training loss's gradient in the graph's entries, if it has one."""
+    graph = WatchedGraph(batch.graph)
+    logits = network(batch.features, graph)
+    loss = batch.train.cross_entropy(logits)
+    return logits.detach(), torch.autograd.grad(loss, graph.weights, allow_unused=True)[0]

@@ -1,10 +1,8 @@
 """Callbacks: what a run logs, keeps and draws."""
 
-from graph_reg.callbacks.best_epoch import BestEpoch
 from graph_reg.callbacks.checkpoints import RunCheckpoints
-from graph_reg.callbacks.folder import run_folder
 from graph_reg.callbacks.gap import GeneralizationGap
-from graph_reg.callbacks.history import History
+from graph_reg.callbacks.keeper import run_folder
 from graph_reg.callbacks.pictures import (
     Calibration,
     ConfusionMatrix,
@@ -13,9 +11,10 @@ from graph_reg.callbacks.pictures import (
     HomophilyAccuracy,
     LossCurves,
 )
-from graph_reg.callbacks.predictions import PredictionWriter, prediction_table
+from graph_reg.callbacks.predictions import PredictionWriter
 from graph_reg.callbacks.progress import EpochProgress
-from graph_reg.callbacks.result import RunResult
+from graph_reg.callbacks.record import BestEpoch, History, RunResult
+from graph_reg.insight.outputs import prediction_table
 
 __all__ = [
     "BestEpoch",

@@ -7,12 +7,11 @@ from typing import Any
 
 import lightning
 import torch
-from lightning import Callback, LightningModule, Trainer
+from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
 
-from graph_reg.callbacks.best_epoch import BestEpoch
-from graph_reg.callbacks.folder import run_folder
-from graph_reg.callbacks.lookup import callback_of, callbacks_of, method_of
+from graph_reg.callbacks.keeper import run_folder, run_of
+from graph_reg.callbacks.protocol import Module, callbacks_of, is_trial
 from graph_reg.core.checkpoint import header
 
 
@@ -38,38 +37,39 @@ class RunCheckpoints(ModelCheckpoint):
         self._written_at = -math.inf
         self._written_best: object = None
 
-    def on_fit_start(self, trainer: Trainer, module: LightningModule) -> None:
+    def on_fit_start(self, trainer: Trainer, module: Module) -> None:
+        # Lightning calls checkpoint callbacks last, so the run has its folder by now.
         self.dirpath = str(run_folder(trainer) / "checkpoints")
-        self.monitor = method_of(trainer).monitor
+        self.monitor = module.monitor
         self.mode = "min" if self.monitor == "val/loss" else "max"
 
-    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+    def on_train_epoch_end(self, trainer: Trainer, module: Module) -> None:
         # The ranks' clocks may disagree, and each must take part in a write.
         if trainer.strategy.broadcast(time.monotonic() - self._written_at >= self.every_seconds):
-            self._write(trainer)
+            self._write(trainer, module)
 
-    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self._write(trainer)
+    def on_train_end(self, trainer: Trainer, module: Module) -> None:
+        self._write(trainer, module)
 
-    def on_fit_end(self, trainer: Trainer, module: LightningModule) -> None:
+    def on_fit_end(self, trainer: Trainer, module: Module) -> None:
         # A run that was resumed after its last epoch has trained nothing, yet needs its best.ckpt.
-        self._write_best(trainer)
+        self._write_best(trainer, module)
         trainer.strategy.barrier()
 
-    def _write(self, trainer: Trainer) -> None:
-        self._write_best(trainer)
-        if not trainer.fast_dev_run:  # type: ignore[attr-defined]
+    def _write(self, trainer: Trainer, module: Module) -> None:
+        self._write_best(trainer, module)
+        if not is_trial(trainer):
             self.last_model_path = self._path(trainer, "last")
             trainer.save_checkpoint(self.last_model_path, weights_only=False)
         self._written_at = time.monotonic()
 
-    def _write_best(self, trainer: Trainer) -> None:
-        best = callback_of(trainer, BestEpoch)
-        if best.weights is self._written_best or trainer.fast_dev_run:  # type: ignore[attr-defined]
+    def _write_best(self, trainer: Trainer, module: Module) -> None:
+        best = run_of(trainer).best
+        if best.weights is self._written_best or is_trial(trainer):
             return
         self.best_model_path = self._path(trainer, "best")
         if best.epoch is not None:
-            self.best_model_score = torch.tensor(best.scores[method_of(trainer).monitor])
+            self.best_model_score = torch.tensor(best.scores[module.monitor])
         trainer.strategy.save_checkpoint(best_checkpoint(trainer), self.best_model_path)
         self._written_best = best.weights
 
@@ -86,9 +86,9 @@ class RunCheckpoints(ModelCheckpoint):
 
 def best_checkpoint(trainer: Trainer) -> dict[str, Any]:
     """What `best.ckpt` holds: all that predicting needs, and nothing that only resuming does."""
-    best = callback_of(trainer, BestEpoch)
+    best = run_of(trainer).best
     checkpoint: dict[str, Any] = {
-        "epoch": trainer.current_epoch - 1 if best.epoch is None else best.epoch,
+        "epoch": run_of(trainer).kept_epoch(trainer.current_epoch),
         "global_step": trainer.global_step,
         "pytorch-lightning_version": lightning.__version__,
         "state_dict": best.weights,

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from lightning import Callback, LightningModule, Trainer
+from lightning import Callback, Trainer
 
-from graph_reg.callbacks.lookup import method_of
+from graph_reg.callbacks.protocol import Module
 
 
 class GeneralizationGap(Callback):
@@ -20,7 +20,7 @@ class GeneralizationGap(Callback):
     def on_validation_batch_end(
         self,
         trainer: Trainer,
-        module: LightningModule,
+        module: Module,
         outputs: Any,
         batch: Any,
         batch_idx: int,
@@ -28,7 +28,7 @@ class GeneralizationGap(Callback):
     ) -> None:
         if outputs is None:
             return
-        method_of(trainer).record(
+        module.record(
             {
                 "gap/loss": outputs["val/loss"] - outputs["train/loss"],
                 "gap/acc": outputs["train/acc"] - outputs["val/acc"],

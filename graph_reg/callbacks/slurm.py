@@ -4,18 +4,15 @@ import hashlib
 import os
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from lightning import LightningModule, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
 
-from graph_reg.callbacks.folder import run_folder
 from graph_reg.core.checkpoint import KEY, SafeCheckpointIO
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.files import local_path
 from graph_reg.core.settings import plain_settings
-
-if TYPE_CHECKING:
-    from graph_reg.harness.method import Method
 
 
 def _job() -> str | None:
@@ -45,39 +42,39 @@ def trainer_settings(settings: dict[str, Any], identity: str) -> dict[str, Any]:
     return changes
 
 
-def run_identity(method: "Method") -> str | None:
+def run_identity(method: LightningModule) -> str | None:
     """What a requeued job has in common with its first attempt, and with no other run."""
     given = sorted(plain_settings(method.hparams_initial).items())
     run = (type(method).__name__, given, os.environ.get("PL_GLOBAL_SEED"))
     return _job() and f"{_job()}-{_short_hash(repr(run))}"
 
 
-def check_requeue(method: "Method", header: dict[str, Any]) -> None:
+def check_requeue(trainer: Trainer, header: dict[str, Any]) -> None:
     """Refuse a requeue checkpoint, unless it resumes the very run that wrote it."""
-    trainer = method.trainer
     path = Path(trainer.ckpt_path or "")
-    if _job() is None or path.resolve() not in _requeue_checkpoints(method):
+    if _job() is None or path.resolve() not in _requeue_checkpoints(trainer):
         return
-    if trainer.state.fn != "fit" or header.get("slurm_run") != run_identity(method):
+    if trainer.state.fn != "fit" or header.get("slurm_run") != run_identity(
+        trainer.lightning_module
+    ):
         raise GraphRegError(
             f"Under SLURM, Lightning loads {path}, which is not this run's to continue; move it "
             "away, and give each run a default_root_dir of its own."
         )
 
 
-def retire_checkpoints(method: "Method") -> None:
+def retire_checkpoints(trainer: Trainer, run_folder: Path) -> None:
     """Move a finished run's requeue checkpoints to where the next stage will not load them."""
-    trainer = method.trainer
     if _job() is None:
         return
-    for path in _requeue_checkpoints(method) if trainer.is_global_zero else ():
+    for path in _requeue_checkpoints(trainer) if trainer.is_global_zero else ():
         header = SafeCheckpointIO().load_checkpoint(path).get(KEY, {})
-        if header.get("slurm_run") == run_identity(method):
-            folder = run_folder(trainer) / "checkpoints"
+        if header.get("slurm_run") == run_identity(trainer.lightning_module):
+            folder = run_folder / "checkpoints"
             folder.mkdir(parents=True, exist_ok=True)
             shutil.move(path, folder / path.name)
     trainer.strategy.barrier()
 
 
-def _requeue_checkpoints(method: "Method") -> list[Path]:
-    return list(Path(method.trainer.default_root_dir).resolve().glob("hpc_ckpt_*.ckpt"))
+def _requeue_checkpoints(trainer: Trainer) -> list[Path]:
+    return list(Path(trainer.default_root_dir).resolve().glob("hpc_ckpt_*.ckpt"))

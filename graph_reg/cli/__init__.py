@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from graph_reg.cli.command_line import CommandLine
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import import_quickly
 
@@ -21,9 +22,9 @@ COMMANDS = {
     "inspect": ("inspect", "Show how the input is read: columns, counts and classes."),
     "suggest": ("labelling", "Write the nodes that are most worth labelling."),
     "explain": ("labelling", "Say why a node gets its class."),
-    "benchmark": ("benchmark", "Compare methods over graphs, splits and seeds."),
-    "tune": ("tune", "Search for settings on validation scores."),
-    "probe": ("probe", "Score augmentations by consistency and diversity."),
+    "benchmark": ("experiments", "Compare methods over graphs, splits and seeds."),
+    "tune": ("experiments", "Search for settings on validation scores."),
+    "probe": ("experiments", "Score augmentations by consistency and diversity."),
 }
 
 
@@ -47,10 +48,11 @@ def main(args: Sequence[str] | None = None) -> None:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        module = import_quickly(f"graph_reg.cli.{COMMANDS[command][0]}")
+        name, purpose = COMMANDS[command]
+        module = import_quickly(f"graph_reg.cli.{name}")
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            module.run(args)
+            module.run(CommandLine.read(args), purpose)
     except (GraphRegError, OSError) as error:
         sys.exit(f"graph-reg: error: {' '.join(str(error).split())}")
     except (KeyboardInterrupt, SystemExit) as stop:

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from graph_reg.cli.options import CommandParser
+from graph_reg.cli.command_line import CommandLine, CommandParser
 from graph_reg.core.arguments import checked_arguments
 from graph_reg.core.settings import Settings, section_of
 from graph_reg.tables.assembly import STRUCTURAL_FEATURES, read_tables
 from graph_reg.tables.description import class_table, overview
 from graph_reg.tables.options import Options, Sources
-from graph_reg.tables.splits import draw_parts
+from graph_reg.tables.splits import default_shares, draw_parts
+
+_AUTO = ("Auto", "graph_reg.Auto", "graph_reg.methods.Auto")
 
 
 @dataclass
@@ -22,24 +24,26 @@ class _Arguments(Options):
     batch_size: int | None = None
 
 
-def run(args: list[str]) -> None:
-    parser = CommandParser("inspect")
+def run(line: CommandLine, description: str) -> None:
+    parser = CommandParser(line, description)
     parser.add_argument("--config", help="a config with a data section; or give --data.nodes etc.")
-    settings = parser.parse_with_settings(args)[1]
+    settings = parser.parse()[1]
     source = settings.get("data", "TableDataModule").removeprefix("graph_reg.")
     is_table = "data.nodes" in settings and source == "TableDataModule"
     print(*(_of_tables if is_table else _of_data_module)(settings), sep="\n")
 
 
 def _of_tables(settings: Settings) -> list[str]:
-    given = _Arguments(**checked_arguments(_Arguments, section_of(settings, "data")))
+    # The split is that of `fit`. To look up another model's class would import torch.
+    shares = default_shares(cross_validates=settings.get("model", "Auto") in _AUTO)
+    given = _Arguments(**checked_arguments(_Arguments, shares | section_of(settings, "data")))
     sources = Sources(given.nodes, given.edges, given.features, given.label_files)
     read = read_tables(sources, given, may_lack_labels=given.label is None)
-    names, parts = read.fitted["classes"], read.labels  # Without labels, no node has a part.
+    names, parts = read.schema.class_names, read.labels  # Without labels, no node has a part.
     if names:
         parts = draw_parts(read.labels, read.parts, read.hashes, given, given.split_seed)
     width = sum(block.shape[1] for block in read.blocks.values() if block.ndim == 2)
-    features = f"{width + STRUCTURAL_FEATURES * read.fitted['structure']:,}"
+    features = f"{width + STRUCTURAL_FEATURES if read.schema.has_structure else width:,}"
     features = f"text embeddings and {features} other" if given.text_model else features
     counts = overview(read.adjacency, features, len(names), read.labels, parts)
     classes = ["", class_table(names, read.labels, parts)] if names else []

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from graph_reg.cli.options import CommandParser
+from graph_reg.cli.command_line import CommandLine, CommandParser
 from graph_reg.core.arguments import checked_arguments
 from graph_reg.core.checkpoint import SafeCheckpointIO
 from graph_reg.core.errors import GraphRegError
@@ -18,17 +18,17 @@ _EPILOG = "Tables are given as for fit: --data.nodes nodes.csv --data.edges edge
 _FILES = ("nodes", "edges", "features", "label_files")
 
 
-def run(args: list[str]) -> None:
-    parser = CommandParser(args[0], _EPILOG)
-    parser.add_argument("--ckpt_path", required=args[0] == "explain", help="a run's best.ckpt")
-    (_suggest if args[0] == "suggest" else _explain)(parser, args)
+def run(line: CommandLine, description: str) -> None:
+    parser = CommandParser(line, description, _EPILOG)
+    parser.add_argument("--ckpt_path", required=line.command == "explain", help="a run's best.ckpt")
+    (_suggest if line.command == "suggest" else _explain)(parser)
 
 
-def _suggest(parser: CommandParser, args: list[str]) -> None:
+def _suggest(parser: CommandParser) -> None:
     add = parser.add_argument
     add("--count", type=int, default=20, help="how many nodes (%(default)s)")
     add("--output", default="to_label.csv", help="a .csv or an .xlsx file (%(default)s)")
-    options, settings = parser.parse_with_settings(args)
+    options, settings = parser.parse()
     path = local_path(options.output, "--output")
     if path.suffix.lower() not in (".csv", ".xlsx"):
         raise GraphRegError(f"Cannot write {path}; name a .csv or an .xlsx file.")
@@ -46,9 +46,9 @@ def _suggest(parser: CommandParser, args: list[str]) -> None:
     )
 
 
-def _explain(parser: CommandParser, args: list[str]) -> None:
+def _explain(parser: CommandParser) -> None:
     parser.add_argument("--node", required=True, help="the node's id")
-    options, settings = parser.parse_with_settings(args)
+    options, settings = parser.parse()
     data = _data_arguments(settings, options.ckpt_path)
     print(GraphClassifier.load(options.ckpt_path).explain(options.node, **data))
 

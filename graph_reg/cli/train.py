@@ -1,9 +1,9 @@
 """fit, validate, test and predict: one LightningCLI."""
 
-import warnings
+from itertools import groupby
 from typing import Any
 
-from jsonargparse import get_loader
+from jsonargparse import Namespace
 from lightning import Callback
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
@@ -12,32 +12,34 @@ from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from graph_reg.callbacks import EpochProgress, PredictionWriter
-from graph_reg.callbacks.folder import RunFolder, claim_version
-from graph_reg.cli import summary
-from graph_reg.cli.arguments import expanded
-from graph_reg.cli.class_help import class_help
-from graph_reg.cli.options import check_optimizer_flags, with_lists
-from graph_reg.core.arguments import OneLineErrors
+from graph_reg.callbacks.folder import claim_version
+from graph_reg.callbacks.keeper import RunKeeper
+from graph_reg.callbacks.protocol import is_trial
+from graph_reg.callbacks.record import RunRecord
+from graph_reg.cli import printing
+from graph_reg.cli.command_line import CommandLine, Flag
+from graph_reg.core.arguments import OneLineErrors, accepted_settings
+from graph_reg.core.checkpoint import SafeCheckpointIO, header
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.files import local_path
-from graph_reg.core.settings import SECTIONS, flatten
-from graph_reg.data import NodeDataModule
-from graph_reg.experiments.run import Run
-from graph_reg.harness.quiet import quiet_libraries
-from graph_reg.harness.training import SILENT, TRAINER_DEFAULTS, new_trainer
-from graph_reg.methods import Method
+from graph_reg.core.import_paths import find_class, public_path
+from graph_reg.core.settings import Settings, flatten
+from graph_reg.data import NodeDataModule, TableDataModule
+from graph_reg.experiments.run import Run, data_class, model_class
+from graph_reg.methods import Auto, Method
+from graph_reg.methods.training import SILENT, TRAINER_DEFAULTS, new_trainer, quiet_libraries
+from graph_reg.tables.splits import default_shares
 
 _say = rank_zero_only(print)
 
 
-def run(args: list[str]) -> None:
-    if text := class_help(args):
+def run(line: CommandLine, description: str) -> None:
+    if text := printing.class_help(line):
         print(text)
         return
     with quiet_libraries():
-        warnings.filterwarnings("ignore", "LightningCLI's args parameter")
         try:
-            GraphRegCLI(args)
+            getattr(GraphRegCLI(line, description), line.command)()
         except MisconfigurationException as error:
             raise GraphRegError(f"Bad trainer setting: {error}") from error
 
@@ -52,8 +54,8 @@ class GraphRegCLI(LightningCLI):
     model: Method
     datamodule: NodeDataModule
 
-    def __init__(self, args: list[str]) -> None:
-        self._command, self._typed = args[0], args
+    def __init__(self, line: CommandLine, description: str) -> None:
+        self._line = line
         super().__init__(
             Method,
             NodeDataModule,
@@ -63,57 +65,58 @@ class GraphRegCLI(LightningCLI):
             trainer_defaults=TRAINER_DEFAULTS | {"default_root_dir": "runs"},
             seed_everything_default=0,
             parser_class=_Parser,
-            parser_kwargs={"prog": "graph-reg"},
+            parser_kwargs={"prog": f"graph-reg {line.command}", "description": description},
             load_from_checkpoint_support=False,
-            args=expanded(with_lists(args)),
+            run=False,
         )
 
-    def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
-        # Building the other commands' parsers would take time for nothing.
-        skipped = super().subcommands()[self._command]
-        return {self._command: skipped | {"weights_only", "verbose", "return_predictions"}}
-
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        self._command_parser = parser
-        if self._command == "predict":
-            parser.add_argument(
-                "--output", type=str, default="predictions.csv", help="A .csv or .parquet file."
-            )
-            parser.add_argument(
-                "--embeddings",
-                nargs="?",
-                const=True,
-                type=bool,
-                default=False,
-                help="Add each node's embedding.",
-            )
+        add = parser.add_argument
+        add("--ckpt_path", type=str | None, help="A run's best.ckpt or, to resume, its last.ckpt.")
+        if self._line.command == "predict":
+            add("--output", type=str, default="predictions.csv", help="A .csv or .parquet file.")
+            switch: dict[str, Any] = {"nargs": "?", "const": True, "type": bool, "default": False}
+            add("--embeddings", **switch, help="Add each node's embedding.")
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
-        super().parse_arguments(parser, args)
-        self._options = self.config[self._command]
-        check_range("seed_everything", self._options.seed_everything, 0, 2**32 - 1)
-        # If Lightning saw the path, it would put the checkpoint's settings over the command line's.
-        self._ckpt_path = self._options.pop("ckpt_path")
-        if self._command != "fit" and not self._ckpt_path:
+        """The default classes, then a checkpoint's settings, then each argument in its turn."""
+        line, config = self._line, Namespace()
+        printed = [flag for flag in line.flags if flag.key == "print_config"]
+        arguments: list[Any] = [
+            *_starting_configs(line),
+            *(a for a in line.arguments if a not in printed),
+        ]
+        # Until the last is in, a required setting may be missing, and a class may yet be replaced.
+        partly: dict[str, Any] = {"defaults": False, "_skip_validation": True}
+        for are_flags, group in groupby(arguments, lambda each: isinstance(each, Flag)):
+            if are_flags:
+                words = [word for flag in group for word in flag.words]
+                config = parser.parse_args(words, config, **partly)
+                continue
+            for mapping in group:
+                config = parser.parse_object(mapping, config, **partly)
+        # The path goes last again, because a run's config.yaml would reset it.
+        last = [*(flag for flag in line.flags if flag.key == "ckpt_path"), *printed]
+        self.config = parser.parse_args([word for flag in last for word in flag.words], config)
+
+        check_range("seed_everything", self.config.seed_everything, 0, 2**32 - 1)
+        line.check_optimizer_flags(self.config.get("optimizer") is not None)
+        if line.command != "fit" and not self.config.ckpt_path:
             raise GraphRegError(
-                f"{self._command} needs a model; add --ckpt_path <run>/checkpoints/best.ckpt."
+                f"{line.command} needs a model; add --ckpt_path <run>/checkpoints/best.ckpt."
             )
 
     def instantiate_classes(self) -> None:
-        """Make the objects as `benchmark` and `tune` do, from the very text that is config.yaml."""
-        self._options.ckpt_path = self._ckpt_path
-        self.config_init = self.config
-        config = self._command_parser.dump(self._options, skip_unset=False)
-        sections = get_loader("yaml")(config)
-        settings = flatten({name: sections.get(name) for name in SECTIONS})
-        check_optimizer_flags(self._typed, settings)
-        run = Run.from_settings(settings)
+        """Make the objects as `benchmark` and `tune` do."""
+        text = self.parser.dump(self.config, skip_unset=False)
+        dataset = self.config.data.init_args.as_dict().get("dataset")
+        run = Run.from_config(self.config)
         self.model, self.datamodule = run.new_method(), run.data_class(**run.data)
-        self.datamodule.follows_checkpoint = bool(self._ckpt_path)
-        if settings.get("data.dataset"):  # Only here is it known how the object was built.
-            self.datamodule.hparams["dataset"] = settings["data.dataset"]
-        changes = self._fit_settings(run.trainer, config) if self._command == "fit" else SILENT
-        self.trainer = new_trainer(run.trainer | changes, config)
+        self.datamodule.follows_checkpoint = bool(self.config.ckpt_path)
+        if dataset:  # Only here is it known how the object was built.
+            self.datamodule.hparams["dataset"] = dataset
+        changes = self._fit_settings(run.trainer, text) if self._line.command == "fit" else SILENT
+        self.trainer = new_trainer(run.trainer | changes, text)
 
     def _fit_settings(self, given: dict[str, Any], config: str) -> dict[str, Any]:
         """What the Trainer gets where the user has left the choice open."""
@@ -124,7 +127,7 @@ class GraphRegCLI(LightningCLI):
         own = given["callbacks"] or []
         callbacks: list[Callback] = [*(own if isinstance(own, list) else [own])]
         is_bare = given["barebones"]
-        callbacks.append(RunFolder(str(root), None if given["fast_dev_run"] else config))
+        callbacks.append(RunKeeper(RunRecord(str(root), None if given["fast_dev_run"] else config)))
         has_bar = any(isinstance(callback, ProgressBar) for callback in callbacks)
         if not has_bar and given["enable_progress_bar"] is not False and not is_bare:
             callbacks.append(EpochProgress())
@@ -137,24 +140,96 @@ class GraphRegCLI(LightningCLI):
             changes["logger"] = TensorBoardLogger(root, name, claimed.name if claimed else None)
         return changes
 
-    def after_fit(self) -> None:
-        trainer = self.trainer
-        if trainer.fast_dev_run:  # type: ignore[attr-defined]
+    def fit(self) -> None:
+        self.trainer.fit(self.model, self.datamodule, ckpt_path=self.config.ckpt_path)
+        if is_trial(self.trainer):
             return
         if len(self.datamodule.test_labels):
             # The module now holds the weights of best.ckpt.
-            trainer.test(self.model, self.datamodule, verbose=False)
-        _say(summary.of_fit(trainer))
+            self.trainer.test(self.model, self.datamodule, verbose=False)
+        _say(printing.of_fit(self.trainer))
 
-    def validate(self, **kwargs: Any) -> None:
-        _say(summary.of_scores(self.trainer.validate(**kwargs, verbose=False)[0]))
+    def validate(self) -> None:
+        inputs = self.model, self.datamodule, self.config.ckpt_path
+        _say(printing.of_scores(self.trainer.validate(*inputs, verbose=False)[0]))
 
-    def test(self, **kwargs: Any) -> None:
-        scores = self.trainer.test(**kwargs, verbose=False)[0]
-        _say(*self.datamodule.test_report, summary.of_scores(scores), sep="\n")
+    def test(self) -> None:
+        inputs = self.model, self.datamodule, self.config.ckpt_path
+        scores = self.trainer.test(*inputs, verbose=False)[0]
+        _say(*self.datamodule.test_report, printing.of_scores(scores), sep="\n")
 
-    def predict(self, **kwargs: Any) -> None:
-        writer = PredictionWriter(self._options.output, self._options.embeddings)
+    def predict(self) -> None:
+        writer = PredictionWriter(self.config.output, self.config.embeddings)
         self.trainer.callbacks.append(writer)  # type: ignore[attr-defined]
-        self.trainer.predict(**kwargs)
-        _say(summary.of_predictions(self.trainer, self._options.output))
+        self.trainer.predict(self.model, self.datamodule, ckpt_path=self.config.ckpt_path)
+        _say(printing.of_predictions(self.model, self.datamodule, self.config.output))
+
+
+def _starting_configs(line: CommandLine) -> list[dict[str, Any]]:
+    """What the command line's own arguments go on from."""
+    given, path = _classes_and_files(line), line.value_of("ckpt_path")
+    if path not in (None, "null"):
+        return [_settings_of_checkpoint(str(path), line, given)]
+    source = data_class({key: None for key in given if key == "data.nodes"})
+    method, shares = model_class({}), {}
+    if line.command == "fit" and source is TableDataModule:
+        method = Auto
+        shares = default_shares(model_class({"model": Auto} | given).cross_validates)
+    # As the parser's defaults, these would pass their settings on to any class that replaced them.
+    data = {"class_path": public_path(source), "init_args": shares}
+    return [{"model": {"class_path": public_path(method)}, "data": data}]
+
+
+def _classes_and_files(line: CommandLine) -> Settings:
+    """The last `model` that is named, and every setting of the data."""
+    given: Settings = {}
+    for argument in line.arguments:
+        if isinstance(argument, dict):
+            given |= flatten({section: argument.get(section) for section in ("model", "data")})
+        elif argument.key in ("model", "data.nodes"):
+            given |= argument.settings
+    return given
+
+
+def _settings_of_checkpoint(path: str, line: CommandLine, given: Settings) -> dict[str, Any]:
+    checkpoint = SafeCheckpointIO().load_checkpoint(path)
+    saved, data = header(checkpoint), checkpoint["datamodule_hyper_parameters"]
+    has_own_data = any(key.startswith("data") for key in [*given, *(f.key for f in line.flags)])
+    if not has_own_data and data.get("name", "") is None and not _is_plain(data.get("dataset")):
+        raise GraphRegError(
+            "The checkpoint cannot rebuild its run's dataset object; give that again with "
+            "--config or --data.dataset, or load the checkpoint from Python."
+        )
+    if not has_own_data and "edge_header" in data and "nodes" not in data:
+        raise GraphRegError("The model was trained on objects, not files; give --data.nodes.")
+    if "dataset" in data and not _is_plain(data["dataset"]):
+        del data["dataset"]
+    settings = {
+        "seed_everything": saved["seed_everything"],
+        "trainer": saved["trainer"],
+        "model": _class_settings(saved["model_class"], Method, checkpoint["hyper_parameters"]),
+        "data": _class_settings(saved["data_class"], NodeDataModule, data),
+    }
+    if line.command == "fit":
+        settings |= {key: spec for key, spec in saved["optimization"].items() if _is_plain(spec)}
+    return settings
+
+
+def _class_settings(class_path: str, base: type, saved: dict[str, Any]) -> dict[str, Any]:
+    # A subclass may fix some of its parent's settings, which are then saved but not accepted.
+    accepted = accepted_settings(find_class(class_path, base, {}))
+    return {"class_path": class_path, "init_args": {k: saved[k] for k in accepted if k in saved}}
+
+
+def _is_plain(spec: Any) -> bool:
+    """Whether a saved object can be built without running code that the checkpoint names."""
+
+    def may_be_code(name: str, value: Any) -> bool:
+        if isinstance(value, list):
+            return not all(isinstance(item, int | float) for item in value)
+        return isinstance(value, dict) or name.endswith(("transform", "filter", "_fn", "lambda"))
+
+    return spec is not None and not any(
+        value is not None and may_be_code(name, value)
+        for name, value in spec.get("init_args", {}).items()
+    )

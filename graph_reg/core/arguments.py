@@ -4,8 +4,7 @@ import re
 from functools import cache
 from typing import Any, NoReturn
 
-import yaml
-from jsonargparse import ArgumentParser
+from jsonargparse import ArgumentParser, Namespace
 
 from graph_reg.core.errors import GraphRegError
 
@@ -43,20 +42,26 @@ def described_settings(cls: type) -> list[tuple[str, Any, str]]:
     return [(name, value, meanings[name]) for name, value in vars(parser.get_defaults()).items()]
 
 
-def checked_arguments(
-    cls: type, given: dict[str, Any], supplied: tuple[str, ...] = ()
-) -> dict[str, Any]:
-    """All arguments of `cls`, defaults included, each as the type that it takes.
+def parsed(cls: type, given: dict[str, Any], supplied: tuple[str, ...] = ()) -> Namespace:
+    """A class and all its arguments but the `supplied` ones, as LightningCLI's parser gives them.
 
-    If some are `supplied` later, as an optimizer's parameters are, the rest stay plain values.
+    The arguments under `dict_kwargs` are passed on unchecked.
     """
-    parser = _parser_of(cls, supplied)
-    unchecked = given.get("dict_kwargs") or {}
-    parsed = parser.parse_object({k: v for k, v in given.items() if k != "dict_kwargs"})
-    if supplied:
-        return yaml.safe_load(parser.dump(parsed, skip_unset=False)) | unchecked
+    checked = {name: value for name, value in given.items() if name != "dict_kwargs"}
+    init_args = _parser_of(cls, supplied).parse_object(checked)
+    return Namespace(class_path=cls, init_args=init_args, dict_kwargs=given.get("dict_kwargs"))
+
+
+def built(cls: type, section: Namespace) -> dict[str, Any]:
+    """The arguments of a `parsed` class, with each object that they describe built."""
     try:
-        return parser.instantiate(parsed).as_dict() | unchecked
+        arguments = _parser_of(cls).instantiate(section.get("init_args", Namespace())).as_dict()
     except ValueError as error:
         # jsonargparse buries a constructor's message under the types that it tried.
         raise GraphRegError(error.__cause__ or error) from error
+    return arguments | (section.get("dict_kwargs") or {})
+
+
+def checked_arguments(cls: type, given: dict[str, Any]) -> dict[str, Any]:
+    """All arguments of `cls`, defaults included, each as the type that it takes."""
+    return built(cls, parsed(cls, given))

@@ -12,7 +12,7 @@ from graph_reg.core.errors import GraphRegError
 from graph_reg.core.files import is_url, write_atomically
 from graph_reg.core.migrations import MIGRATIONS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 KEY = "graph_reg"
 
 

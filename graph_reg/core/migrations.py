@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 Checkpoint = dict[str, Any]
 
 
@@ -45,4 +47,122 @@ def _tables_from_1(state: dict[str, Any], settings: dict[str, Any]) -> None:
     settings["unlabelled"] = settings["unlabelled"] or []  # Then only a blank was no label.
 
 
-MIGRATIONS: dict[int, Callable[[Checkpoint, dict[str, Any]], None]] = {1: _from_1}
+def _from_2(checkpoint: Checkpoint, header: dict[str, Any]) -> None:
+    header["left_open"] = []  # It was not noted which settings a run had worked out itself.
+    state, sizes = header["data_state"], header["sizes"]
+    # A graph was known by a hash of its edges. One of its first features is of no use now.
+    known_by = {"sample": None, "edges_digest": state.pop("fingerprints", [None])[0]}
+    num_own_features = sizes["num_features"]
+    if "fitted" in state:
+        num_own_features -= _tables_from_2(state)
+    elif state:
+        seen, state["fingerprint"] = state.pop("seen"), None
+        if seen is not None:
+            labels = {"nodes": torch.cat([seen["train"], seen["val"]]), "classes": state["classes"]}
+            state["fingerprint"] = {"labels": labels, "num_nodes": state["num_nodes"], **known_by}
+            state["train_nodes"] = seen["train"]
+
+    if labels := checkpoint.pop("labels", None):  # Label propagation's.
+        num_nodes = labels.pop("num_nodes")
+        checkpoint["fingerprint"] = {"labels": labels, "num_nodes": num_nodes, **known_by}
+    if ensemble := checkpoint.get("ensemble"):
+        labels, (num_nodes, _) = ensemble.pop("labels"), ensemble.pop("graph")
+        checkpoint["fingerprint"] = {"labels": labels, "num_nodes": num_nodes, **known_by}
+        checkpoint["findings"] = ensemble.pop("findings")
+        ensemble |= {"num_nodes": num_nodes, "num_labels": len(labels["nodes"])}
+        ensemble["label_free_blend"] = ensemble.pop("blind_blend")
+        ensemble["task_settings"] = {
+            "num_classes": sizes["num_classes"],
+            "num_own_features": num_own_features,
+            "epochs": checkpoint["findings"]["epochs"],
+        }
+
+    if "optimizer_states" in checkpoint:
+        # PTA decayed all weights of such a shape, and its optimizer's state is grouped by that.
+        checkpoint["first_layer"] = [
+            name
+            for name, weight in checkpoint["state_dict"].items()
+            if weight.dim() == 2 and sizes["num_features"] in weight.shape
+        ]
+    callbacks = checkpoint.get("callbacks", {})
+    if "BestEpoch" in callbacks:  # Three callbacks each held a part of the run's record.
+        callbacks["RunKeeper"] = callbacks.pop("BestEpoch") | {
+            "curves": callbacks.pop("History", {}),
+            "seconds": callbacks.pop("RunResult", {}).get("fit_seconds", 0.0),
+        }
+
+
+def _tables_from_2(state: dict[str, Any]) -> int:
+    """Sort one mapping into a schema and a scaler. Return how many features the edges gave."""
+    fitted = state.pop("fitted")
+    state |= {"sample": state.pop("evidence"), "classes": state.get("classes")}
+    state.setdefault("rows", torch.empty(0, dtype=torch.long))
+
+    edges = node_types = feature_file = structure = None
+    if fitted["given"]["edges"]:
+        edges = {
+            "types": fitted["edge_types"],
+            "reads_direction_in_title": fitted.get("direction_in_title", True),
+            "ranks_heavy_weights": fitted.get("ranked_weights", True),
+        }
+    if "labelled_types" in fitted:
+        node_types = {"labelled": fitted["labelled_types"], "twins": fitted.get("twins", {})}
+    if fitted["given"]["features"]:
+        content, order = fitted.get("alignment", [None, None])
+        suffix = fitted["feature_file"].split()[1]
+        feature_file = {"suffix": suffix, "content": content, "order": order}
+    state["schema"] = {
+        "layout": {
+            "id_columns": fitted["id_columns"],
+            "has_id_spaces": fitted["id_spaces"],
+            "type_column": fitted["type"],
+            "roles": fitted["roles"],
+        },
+        "class_names": fitted["classes"],
+        "class_values": fitted.get("class_values") or fitted["classes"],
+        "node_types": node_types,
+        "edges": edges,
+        "feature_file": feature_file,
+        "encoders": _encoders_from_2(fitted),
+        "text_model": fitted["text_model"],
+        "has_structure": fitted["structure"],
+    }
+
+    scalers = {key[: -len("/scaler")]: fitted[key] for key in fitted if key.endswith("/scaler")}
+    if "structure" in scalers:
+        structure = {"kind": "DiffusedSigns", "known": fitted["known"]}
+    elif "positions" in scalers:
+        structure = {"kind": "Positions", **{key: fitted[key] for key in ("known", "positions")}}
+        scalers["degrees"] = scalers["degrees"] | {"gain": 0.35}
+    state["table_scaler"] = {"scalers": scalers, "structure": structure, "gain": fitted["gain"]}
+    derived = scalers.keys() & {"edges by type", "structure", "positions", "degrees"}
+    return sum(len(scalers[block]["divisors"]) for block in derived)
+
+
+def _encoders_from_2(fitted: dict[str, Any]) -> list[dict[str, Any]]:
+    def normal(name: str) -> str:
+        return "_".join(name.casefold().replace("_", " ").split())
+
+    def encoder(kind: str, title: str, key: str) -> dict[str, Any]:
+        fields, stored = {"kind": kind, "title": title}, fitted.get(key)
+        if isinstance(stored, dict):
+            return fields | {"fills": stored["fills"], "records_gaps": stored["gaps"]}
+        return fields if stored is None else fields | {"tokens": stored}
+
+    roles, encoders = fitted["roles"], []
+    names = sorted(roles, key=normal)
+    if numbers := [name for name in names if roles[name] == "number"]:
+        encoders.append(encoder("Numbers", "numbers", "numbers") | {"columns": numbers})
+    text = "EmbeddedText" if fitted["text_model"] else "Words"
+    kinds = {"vector": "Vector", "text": text, "list": "Items", "category": "Category"}
+    for role, kind in kinds.items():
+        more = {"keeps_marks": fitted.get("whole_words", True)} if kind == "Words" else {}
+        own = [name for name in names if roles[name] == role]
+        encoders += [encoder(kind, name, f"column {normal(name)}") | more for name in own]
+    if file := fitted.get("feature_file"):
+        kinds = {".npy": "DenseFile", ".npz": "SparseFile", ".json": "IdListFile"}
+        encoders.append(encoder(kinds[file.split()[1]], file, file))
+    return encoders
+
+
+MIGRATIONS: dict[int, Callable[[Checkpoint, dict[str, Any]], None]] = {1: _from_1, 2: _from_2}

@@ -1,11 +1,10 @@
 """What every data module shares: its loaders, and what models and reports ask of it."""
 
 import copy
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -15,22 +14,26 @@ from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.settings import plain_settings
-from graph_reg.data.loaders import MIN_BATCH_SIZE, SampledSubgraphs, WholeGraph
 from graph_reg.data.pyg import as_mask
 from graph_reg.data.splits import PARTS, Split, masked_split
 from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels, SparseFeatures
+from graph_reg.graph.fingerprint import digest
 from graph_reg.graph.lazy import LazyFeatures
+from graph_reg.graph.loaders import MIN_BATCH_SIZE, SampledSubgraphs, WholeGraph
 from graph_reg.tables.description import overview
-from graph_reg.tables.naming import FeatureName
+from graph_reg.tables.encoders import FeatureName
+from graph_reg.tables.table import listing
+
+ClassWeight = Literal["balanced"] | dict[Any, float] | None
 
 
-def digest(tensors: list[Tensor]) -> str:
-    """A hash of some tensors."""
-    running = hashlib.sha256()
-    for tensor in tensors:
-        running.update(str(tensor.shape).encode())
-        running.update(tensor.contiguous().numpy().data)
-    return running.hexdigest()
+def check_class_weight(setting: ClassWeight) -> ClassWeight:
+    if isinstance(setting, Mapping):
+        for name, weight in setting.items():
+            check_range(f"The class_weight of {name}", weight, 0, ends="()")
+    elif setting not in (None, "balanced"):
+        raise GraphRegError(f"class_weight is {setting!r}; give balanced, or {{class: weight}}.")
+    return setting
 
 
 class NodeDataModule(LightningDataModule):
@@ -116,8 +119,8 @@ class NodeDataModule(LightningDataModule):
             self._load()
         masks = {part: as_mask(getattr(split, part), len(self.labels), part) for part in PARTS}
         for part, mask in masks.items():
-            for node in (mask & (self.labels < 0)).nonzero()[:1]:
-                raise GraphRegError(f"Node {int(node)} has no label; take it out of {part}.")
+            if len(blank := (mask & (self.labels < 0)).nonzero()):
+                raise GraphRegError(f"Node {int(blank[0])} has no label; take it out of {part}.")
         other = copy.copy(self)
         other.trainer, other.has_given_split = None, True
         other._use_split(masked_split(masks, self.labels))
@@ -173,8 +176,27 @@ class NodeDataModule(LightningDataModule):
             Labels(nodes, self.labels[nodes]) for nodes in parts
         )
 
-    def weigh_classes(self, weights: Tensor | None) -> None:
+    def _remember_labels(self, trained: Labels) -> None:
+        """Let the labels of training hold on these nodes, unless the data now says otherwise."""
+        now = self.labels[trained.nodes]
+        self._remembered = Labels(trained.nodes, now.where(now >= 0, trained.classes))
+
+    def class_weights(self, setting: ClassWeight, labels: Labels) -> Tensor | None:
+        """A weight for each class, for a model that trains on these labels."""
+        if setting is None:
+            return None
+        if setting == "balanced":
+            sizes = labels.classes.bincount(minlength=self.num_classes).clamp(min=1)
+            return len(labels) / self.num_classes / sizes
+        weights = {str(name): float(weight) for name, weight in setting.items()}
+        if unknown := [name for name in weights if name not in self.class_names]:
+            choices = listing(self.class_names)
+            raise GraphRegError(f"class_weight names {unknown[0]!r}; choose among {choices}.")
+        return torch.tensor([weights.get(name, 1.0) for name in self.class_names])
+
+    def weigh_classes(self, setting: ClassWeight) -> None:
         """Set each class's weight in the training and the validation loss."""
+        weights = self.class_weights(setting, self.train_labels)
         self.train_labels = replace(self.train_labels, class_weights=weights)
         self.val_labels = replace(self.val_labels, class_weights=weights)
 

@@ -11,7 +11,7 @@ from torch_geometric.data import Data, Dataset
 
 from graph_reg.core.errors import CannotResume, GraphRegError, check_choice, check_range
 from graph_reg.data import pyg
-from graph_reg.data.base import NodeDataModule, digest
+from graph_reg.data.base import NodeDataModule
 from graph_reg.data.sources import canonical_name, load_graph
 from graph_reg.data.splits import (
     Split,
@@ -21,12 +21,12 @@ from graph_reg.data.splits import (
     random_split,
 )
 from graph_reg.graph import Features, Graph, Labels
+from graph_reg.graph.fingerprint import Fingerprint, digest
 from graph_reg.graph.ordering import positions_in
 from graph_reg.graph.scaling import Scaler, Scaling
 
 SplitKind = Literal["auto", "public", "few_label", "random", "imbalanced"]
 DEFAULT_IMBALANCE = 10.0
-_FINGERPRINT_ROWS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,6 @@ class _Prepared:
     graph: Graph
     y: Tensor
     masks: dict[str, Tensor]
-    fingerprints: list[str]
-    """Of the edges and of the features. A graph that shares either counts as the same one."""
 
 
 def _prepare(source: Any, scaling: Scaling, lazy: bool = False) -> _Prepared:
@@ -45,9 +43,7 @@ def _prepare(source: Any, scaling: Scaling, lazy: bool = False) -> _Prepared:
     x = pyg.read_features(data)
     graph, y = pyg.read_graph(data, len(x)), pyg.read_class_ids(data, len(x))
     masks, scaler = pyg.read_masks(source, data, len(x)), Scaler.fit(x, graph, scaling)
-    rows = x.index_select(0, torch.arange(min(len(x), _FINGERPRINT_ROWS))).to_dense().float()
-    fingerprints = [digest([graph.pattern.offsets, graph.pattern.columns]), digest([rows])]
-    return _Prepared(scaler, scaler.apply(x, lazy=lazy), graph, y, masks, fingerprints)
+    return _Prepared(scaler, scaler.apply(x, lazy=lazy), graph, y, masks)
 
 
 @lru_cache(maxsize=2)
@@ -215,15 +211,17 @@ class GraphDataModule(NodeDataModule):
     def fitted_state(self) -> dict[str, Any]:
         return {
             "num_nodes": self.graph.num_nodes,
-            "fingerprints": self._own.fingerprints,
-            "split_digest": digest([self.train_labels.nodes, self.val_labels.nodes]),
-            "seen": {"train": self.train_labels.nodes, "val": self.val_labels.nodes},
-            "classes": torch.cat([self.train_labels.classes, self.val_labels.classes]),
+            "fingerprint": Fingerprint.of(self.features, self.graph, self.seen_labels).state(),
+            "split_digest": self._split_digest(),
+            "train_nodes": self.train_labels.nodes,
             "class_ids": list(self.class_ids),
             "uses_edge_attr": True,
             "scaling": self.scaling,
             "scaler": asdict(self._shown.scaler),
         }
+
+    def _split_digest(self) -> str:
+        return digest([self.train_labels.nodes, self.val_labels.nodes])
 
     def restore(self, state: dict[str, Any], stage: str) -> None:
         """Scale and number the classes as in training, and refuse what would score wrongly."""
@@ -232,39 +230,37 @@ class GraphDataModule(NodeDataModule):
                 f"The model was trained with scaling {state.get('scaling', 'of tables')}, not "
                 f"{self.scaling}; use the data settings of its run."
             )
-        if stage == "test" and not self.has_given_split:
-            self._use_split(self._test_split(state))
-        if stage != "predict":
-            self._check_split(state, stage)
         self._present(self._as_in_training(state), state["class_ids"])
-        if "classes" in state:
-            self._remember_labels(state)
+        seen = self._labels_of_training(state)
+        if stage == "test" and not self.has_given_split:
+            self._use_split(self._test_split(is_new=bool(state["fingerprint"]) and seen is None))
+        if stage != "predict":
+            self._check_split(state, seen, stage)
+        if seen is not None:
+            self._remember_labels(seen)
         scored = {"fit": ("train", "val"), "validate": ("train", "val"), "test": ("test",)}
         for part in scored.get(stage, ()):
             labels = getattr(self, f"{part}_labels")
-            for node in labels.nodes[labels.classes < 0][:1]:
+            if len(unknown := labels.nodes[labels.classes < 0]):
+                node = int(unknown[0])
                 raise GraphRegError(
-                    f"Node {int(node)} has the class {int(self._own.y[node])}, which the model "
+                    f"Node {node} has the class {int(self._own.y[node])}, which the model "
                     "does not know; number the classes as in training, or set that label to -1."
                 )
 
-    def _remember_labels(self, state: dict[str, Any]) -> None:
-        """On the graph of training, perhaps with new nodes at its end, its labels still hold."""
-        if self._is_graph_of(state) and self.graph.num_nodes >= state["num_nodes"]:
-            nodes = torch.cat([state["seen"]["train"], state["seen"]["val"]])
-            now, then = self.labels[nodes], state["classes"]
-            if ((now < 0) | (now == then)).float().mean() > 0.9:
-                self._remembered = Labels(nodes, now.where(now >= 0, then))
+    def _labels_of_training(self, state: dict[str, Any]) -> Labels | None:
+        """Its training and validation labels, if this is its graph. Format 1 has none."""
+        if state["fingerprint"] is None:
+            return None
+        fingerprint = Fingerprint.from_state(state["fingerprint"])
+        return fingerprint.labels_on(self.features, self.graph, self.labels)
 
-    def _test_split(self, state: dict[str, Any]) -> Split:
+    def _test_split(self, is_new: bool) -> Split:
         """On a new graph that states no split, every label is a test."""
         stated = self._own.masks or self.train_per_class or self.val_per_class
-        if stated or self.split != "auto" or state["seen"] is None or self._is_graph_of(state):
+        if stated or self.split != "auto" or not is_new:
             return self.draw_split(self.split_seed)
         return Split((), (), (self._own.y >= 0).nonzero().squeeze(1))
-
-    def _is_graph_of(self, state: dict[str, Any]) -> bool:
-        return bool(set(state["fingerprints"]) & set(self._own.fingerprints))
 
     def _as_in_training(self, state: dict[str, Any]) -> _Prepared:
         prepared, scaler = self._own, Scaler(**state["scaler"])
@@ -280,20 +276,20 @@ class GraphDataModule(NodeDataModule):
     def _data(self) -> Data:
         return pyg.single_graph(self.dataset) if self.name is None else load_graph(self.name)
 
-    def _check_split(self, state: dict[str, Any], stage: str) -> None:
-        own = self.fitted_state()
-        if state["split_digest"] == own["split_digest"] and stage != "test":
+    def _check_split(self, state: dict[str, Any], seen: Labels | None, stage: str) -> None:
+        is_same_split = state["split_digest"] == self._split_digest()
+        if is_same_split and stage != "test":
             return
         if stage == "fit":
             raise CannotResume("has another split or other labelled nodes")
-        if state["num_nodes"] != own["num_nodes"]:
-            return
-        if state["seen"] is None:  # Format 1 knows its split by the digest alone.
-            leaks = state["split_digest"] != own["split_digest"]
+        if state["fingerprint"] is None:  # Format 1 knows its split by the digest alone.
+            leaks = state["num_nodes"] == self.graph.num_nodes and not is_same_split
+        elif seen is None:
+            leaks = False
+        elif stage == "test":
+            leaks = bool(torch.isin(self.test_labels.nodes, seen.nodes).any())
         else:
-            scored = self.test_labels if stage == "test" else self.val_labels
-            seen = [state["seen"]["train"], *[state["seen"]["val"]] * (stage == "test")]
-            leaks = self._is_graph_of(state) and torch.isin(scored.nodes, torch.cat(seen)).any()
+            leaks = bool(torch.isin(self.val_labels.nodes, state["train_nodes"]).any())
         if leaks:
             raise GraphRegError(
                 "The model was trained on another split, so it may have seen these held-out "

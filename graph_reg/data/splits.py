@@ -30,6 +30,11 @@ class Split:
     val: Nodes = ()
     test: Nodes = ()
 
+    @classmethod
+    def from_parts(cls, parts: np.ndarray) -> "Split":
+        """From each node's part: 0 (train), 1 (validation), 2 (test) or -1."""
+        return cls(*(np.flatnonzero(parts == number) for number in range(len(PARTS))))
+
 
 def masked_split(masks: Mapping[str, Tensor], labels: Tensor, column: int = 0) -> Split:
     """The split of some masks, less unlabelled nodes. Of 2-D masks it takes one `column`."""

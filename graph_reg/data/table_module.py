@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -13,20 +13,31 @@ import torch
 from graph_reg.core.errors import CannotResume, GraphRegError
 from graph_reg.data.base import NodeDataModule
 from graph_reg.data.splits import Split
-from graph_reg.data.table_tensors import to_tensors
+from graph_reg.data.table_scaler import TableScaler
 from graph_reg.graph import Features, Graph, Labels
-from graph_reg.tables import identity, naming
-from graph_reg.tables.assembly import STRUCTURAL_FEATURES, Tables, read_tables
+from graph_reg.tables.assembly import Tables, read_tables
 from graph_reg.tables.edges import positions
+from graph_reg.tables.encoders import FeatureName
 from graph_reg.tables.files import split_sheet
+from graph_reg.tables.identity import Sample
 from graph_reg.tables.label_files import USUAL_LABEL
 from graph_reg.tables.options import SPLIT_SETTINGS, Options, Sources, as_list
+from graph_reg.tables.schema import Schema
 from graph_reg.tables.splits import draw_parts
-from graph_reg.tables.table import Fitted, as_text
+from graph_reg.tables.table import as_text
 
 Source: TypeAlias = str | Path | pd.DataFrame
+
+
+class _Loaded(NamedTuple):
+    read: Tables
+    scaler: TableScaler
+    features: Features
+    graph: Graph
+
+
 # The runs of one process share what was read, for as long as the files stay the same.
-_last_read: dict[str, tuple[Tables, Features, Graph]] = {}
+_last_read: dict[str, _Loaded] = {}
 
 
 class TableDataModule(NodeDataModule):
@@ -73,6 +84,7 @@ class TableDataModule(NodeDataModule):
                 paths = list(map(_absolute, as_list(given)))
                 self.hparams[name] = paths if isinstance(given, list | tuple) else paths[0]
         self._state: dict[str, Any] = {}
+        """What a model remembers of this split, once one has asked for that or has brought it."""
 
     @property
     def title(self) -> str:
@@ -97,57 +109,63 @@ class TableDataModule(NodeDataModule):
         loaded = _last_read.get(key) if are_files else None
         if loaded is None:
             _last_read.clear()
-            loaded = self._load_tables()
+            loaded = self._fit_tables()
             _last_read.update({key: loaded} if are_files else {})
-        self._read = read = loaded[0]
+        self._read = read = loaded.read
         split = self.draw_split(self.options.split_seed)
         is_fixed = read.parts is not None and (1 in read.parts or not self.options.val_fraction)
         self.num_splits = 1 if is_fixed else None
         self._adopt_tables(*loaded)
-        self._state = {
-            "fitted": read.fitted,
-            "files": list(map(str, self.input_files)),
-            "split_settings": {name: getattr(self.options, name) for name in SPLIT_SETTINGS},
-        }
         self._use_split(split)
 
     def draw_split(self, seed: int) -> Split:
         read = self._read
-        return _split(draw_parts(read.labels, read.parts, read.hashes, self.options, seed))
+        parts = draw_parts(read.labels, read.parts, read.hashes, self.options, seed)
+        return Split.from_parts(parts)
 
     def load_unsplit(self) -> None:
-        self._adopt_tables(*self._load_tables(may_lack_labels=True))
+        self._adopt_tables(*self._fit_tables(may_lack_labels=True))
         self._use_split(Split(()))
 
-    def _load_tables(
-        self, fitted: Fitted | None = None, may_lack_labels: bool = False
-    ) -> tuple[Tables, Features, Graph]:
-        read = read_tables(Sources(**self.sources), self.options, fitted, may_lack_labels)
-        return read, *to_tensors(read, self.options.neighbors, self.batch_size is not None)
+    def _fit_tables(self, may_lack_labels: bool = False) -> _Loaded:
+        read = read_tables(Sources(**self.sources), self.options, None, may_lack_labels)
+        lazy = self.batch_size is not None
+        return _Loaded(read, *TableScaler.fit_transform(read, self.options.neighbors, lazy))
 
-    def _adopt_tables(self, read: Tables, features: Features, graph: Graph) -> None:
+    def _transform_tables(self, state: dict[str, Any]) -> _Loaded:
+        schema, scaler = (
+            Schema.from_state(state["schema"]),
+            TableScaler.from_state(state["table_scaler"]),
+        )
+        read = read_tables(Sources(**self.sources), self.options, schema)
+        lazy = self.batch_size is not None
+        return _Loaded(read, scaler, *scaler.transform(read, self.options.neighbors, lazy))
+
+    def _adopt_tables(
+        self, read: Tables, scaler: TableScaler, features: Features, graph: Graph
+    ) -> None:
         labels = torch.from_numpy(read.labels).clamp(min=-1)
-        self._adopt(features, graph, labels, read.fitted["classes"])
+        self._adopt(features, graph, labels, read.schema.class_names)
         self.node_ids = pd.Index(read.ids.values, tupleize_cols=False)
         self.class_values, self.needs_prediction = read.class_values, read.needs_prediction
-        self.reading_report, self._read = read.report, read
+        self.reading_report, self._read, self._scaler = read.report, read, scaler
         self.is_labelled, self.has_suggested_labels = read.labels != -1, read.are_suggested
-        self.num_own_features -= len(read.fitted.get("edge_types", ()))
-        self.num_own_features -= STRUCTURAL_FEATURES * read.fitted["structure"]
+        self.num_own_features -= scaler.num_derived
 
     def _use_split(self, split: Split) -> None:
         super()._use_split(split)
-        self._parts = super().split_parts()
-        self._state = self._state | {"token": uuid.uuid4().hex}
-        self._state.pop("parts", None)
+        self._parts, self._state = super().split_parts(), {}
+
+    @property
+    def schema(self) -> Schema:
+        return self._read.schema
 
     @property
     def label_name(self) -> str:
-        name = next(n for n, role in self._read.fitted["roles"].items() if role == "label")
-        return name if self._read.table.has_header else USUAL_LABEL
+        return self.schema.layout.having("label")[0] if self._read.table.has_header else USUAL_LABEL
 
     def describe(self, nodes: np.ndarray) -> pd.DataFrame:
-        return naming.recognisable(self._read, nodes)
+        return self._read.describe(nodes)
 
     def find_node(self, name: Any) -> int:
         node = positions(as_text(pd.Series([name], dtype=object)), self._read.ids.keys)[0]
@@ -155,50 +173,58 @@ class TableDataModule(NodeDataModule):
             raise GraphRegError(f"No node has the id {str(name)!r}; take one from the node table.")
         return int(node)
 
-    def feature_names(self) -> list[naming.FeatureName]:
-        return naming.feature_names(self._read)
+    def feature_names(self) -> list[FeatureName]:
+        return self._scaler.feature_names(self.schema)
 
     def split_parts(self) -> np.ndarray:
         return self._parts
 
     def fitted_state(self) -> dict[str, Any]:
-        if "parts" not in self._state:  # Only a model needs this, and it takes time.
-            read, (cells, rows) = self._read, self._read.fingerprints
+        if not self._state:  # Only a model needs this, and it takes time.
+            read = self._read
             parts = [np.flatnonzero(self._parts == number) for number in range(3)]
-            rows = identity.telling_rows(rows, read.fitted)[np.concatenate(parts)]
-            self._state = self._state | {
+            self._state = {
+                "token": uuid.uuid4().hex,
+                "schema": self.schema.state(),
+                "table_scaler": self._scaler.state(),
+                "files": list(map(str, self.input_files)),
+                "split_settings": {name: getattr(self.options, name) for name in SPLIT_SETTINGS},
                 "parts": [torch.from_numpy(read.hashes[nodes]) for nodes in parts],
                 "classes": torch.from_numpy(read.labels[np.concatenate(parts[:2])]),
-                "rows": torch.from_numpy(rows),
-                "evidence": identity.evidence(read.hashes, cells, read.adjacency),
+                "rows": torch.from_numpy(read.identity.distinct_rows()[np.concatenate(parts)]),
+                "sample": vars(read.identity.sample()),
             }
         return self._state
 
     def restore(self, state: dict[str, Any], stage: str) -> None:
         """Read the input with the encoders and the class names of training, and find its nodes."""
-        if "fitted" not in state:
+        if "schema" not in state:
             raise GraphRegError("The model was not trained on tables; use its own data settings.")
         if state["token"] == self._state.get("token"):
             return
-        if stage == "fit" and _sorted_parts(state) != _sorted_parts(self.fitted_state()):
+        if stage != "fit":
+            self._check_split_settings(state["split_settings"])
+        elif _sorted_parts(state) != _sorted_parts(self.fitted_state()):
             raise CannotResume("has another split or other labelled nodes")
-        for name, trained in state["split_settings"].items() if stage != "fit" else ():
-            given = getattr(self.options, name)
-            if given != trained and (self.follows_checkpoint or given != getattr(Options, name)):
-                raise GraphRegError(
-                    f"{name} is {given}, but the model's split was drawn with {trained}; leave it "
-                    "out, or mark the nodes to test in a column and name that in --data.split."
-                )
-        loaded = self._load_tables(state["fitted"])
-        places = identity.earlier_places(loaded[0], state)
+        loaded = self._transform_tables(state)
+        places = _earlier_places(loaded, state)
+        # The place -1, of a new node, takes the last entry.
         earlier = np.repeat([0, 1, 2, -1], [*map(len, state["parts"]), 1])[places]
         self._adopt_tables(*loaded)
-        super()._use_split(_split(self._parts_to_score(earlier)))
+        self._use_split(Split.from_parts(self._parts_to_score(earlier)))
         self._state, self._parts = state, earlier
-        if "classes" in state:
+        if state["classes"] is not None:
             nodes = torch.from_numpy(np.flatnonzero((earlier == 0) | (earlier == 1)))
-            now, then = self.labels[nodes], state["classes"][places[nodes.numpy()]]
-            self._remembered = Labels(nodes, now.where(now >= 0, then))
+            self._remember_labels(Labels(nodes, state["classes"][places[nodes.numpy()]]))
+
+    def _check_split_settings(self, trained: dict[str, Any]) -> None:
+        for name, then in trained.items():
+            given = getattr(self.options, name)
+            if given != then and (self.follows_checkpoint or given != getattr(Options, name)):
+                raise GraphRegError(
+                    f"{name} is {given}, but the model's split was drawn with {then}; leave it "
+                    "out, or mark the nodes to test in a column and name that in --data.split."
+                )
 
     def _parts_to_score(self, earlier: np.ndarray) -> np.ndarray:
         """Every label that the model never saw is a test, unless a split column marks some."""
@@ -229,8 +255,19 @@ def _absolute(path: str | Path) -> str:
     return str(Path(path).expanduser().absolute())
 
 
-def _split(parts: np.ndarray) -> Split:
-    return Split(*(np.flatnonzero(parts == number) for number in range(3)))
+def _earlier_places(loaded: _Loaded, state: dict[str, Any]) -> np.ndarray:
+    """Where each node is in the joined `parts` of the training that left `state`, or -1."""
+    nodes, structure = loaded.read.identity, loaded.scaler.structure
+    if state["sample"] is not None:
+        ids_hold = nodes.agree_with(Sample(**state["sample"]))
+    else:  # A checkpoint of format 1 has only the ids to go by.
+        ids_hold = structure is None or bool(np.isin(nodes.ids, structure.known).any())
+    if structure and not ids_hold:
+        raise GraphRegError(
+            "The model knows nodes by their ids and their place in the graph, and these ids name "
+            "other nodes; keep the ids of training, or train again on this graph."
+        )
+    return nodes.places_among(np.concatenate(state["parts"]), state["rows"].numpy(), ids_hold)
 
 
 def _sorted_parts(state: dict[str, Any]) -> list[list[int]]:

@@ -1,8 +1,10 @@
 """Unlike models behind one interface, and their cross-validated blend."""
 
+from graph_reg.ensemble.fitting import Fold, draw_folds, fit_ensemble
 from graph_reg.ensemble.gcn import RegularizedGCN
 from graph_reg.ensemble.linear import NeighborList, OwnColumns, SmoothedColumns
 from graph_reg.ensemble.member import Member, State
+from graph_reg.ensemble.model import Ensemble
 from graph_reg.ensemble.propagation import Propagation
 from graph_reg.ensemble.residual import ResidualNetwork
 from graph_reg.ensemble.task import Task
@@ -18,4 +20,4 @@ MEMBERS: dict[str, type[Member]] = {
     "propagation": Propagation,
 }
 
-__all__ = ["MEMBERS", "Member", "State", "Task"]
+__all__ = ["MEMBERS", "Ensemble", "Fold", "Member", "State", "Task", "draw_folds", "fit_ensemble"]

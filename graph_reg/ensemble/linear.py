@@ -21,8 +21,8 @@ _CHUNK_ROWS = 20_000
 _LEAST_COMPONENTS = 48
 
 
-def fit_linear(rows: Any, classes: Tensor, num_classes: int, looseness: float) -> State:
-    """Weights and biases for rows of about length 1. `looseness` is the inverse of the penalty."""
+def fit_linear(rows: Any, classes: Tensor, num_classes: int, penalty: float) -> State:
+    """Weights and biases for rows of about length 1. `penalty` weighs their L2 norm."""
     from sklearn.linear_model import LogisticRegression
 
     weight, bias = torch.zeros(rows.shape[1], num_classes), torch.full((num_classes,), _ABSENT)
@@ -30,7 +30,7 @@ def fit_linear(rows: Any, classes: Tensor, num_classes: int, looseness: float) -
     bias[present] = 0
     if len(present) > 1:
         with warnings.catch_warnings(action="ignore"):  # Of many classes, or a last digit's change.
-            model = LogisticRegression(C=looseness, tol=1e-3).fit(rows, classes.numpy())
+            model = LogisticRegression(C=1 / penalty, tol=1e-3).fit(rows, classes.numpy())
         fitted = present[-len(model.coef_) :]  # Of two classes, only the second has weights.
         weight[:, fitted] = torch.from_numpy(model.coef_.T).float()
         bias[fitted] = torch.from_numpy(model.intercept_).float()
@@ -51,7 +51,7 @@ class OwnColumns(Member):
 
     def fit(self, task: Task, labels: Labels) -> State:
         rows = task.rows(labels.nodes)[:, : task.num_own_features] / task.row_length
-        state = fit_linear(rows, labels.classes, task.num_classes, 5)
+        state = fit_linear(rows, labels.classes, task.num_classes, penalty=1 / 5)
         return state | {"weight": state["weight"] / task.row_length}
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
@@ -68,7 +68,7 @@ class SmoothedColumns(Member):
         rows = task.derived(_smoothed, task.components)[:, : max(_LEAST_COMPONENTS, len(labels))]
         state = {"components": task.components, "centre": rows.mean(dim=0)}
         centred = normalize(rows[labels.nodes] - state["centre"]).numpy()
-        return state | fit_linear(centred, labels.classes, task.num_classes, 2.5)
+        return state | fit_linear(centred, labels.classes, task.num_classes, penalty=1 / 2.5)
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
         rows = task.derived(_smoothed, state["components"])[nodes, : len(state["centre"])]
@@ -98,7 +98,7 @@ class NeighborList(Member):
         rows = task.derived(_with_neighbors, state["scale"])
         known = rows[labels.nodes.numpy()]
         used = np.unique(known.indices)
-        fitted = fit_linear(known[:, used], labels.classes, task.num_classes, 15)
+        fitted = fit_linear(known[:, used], labels.classes, task.num_classes, penalty=1 / 15)
         return linear_logits(rows[nodes.numpy()][:, used], fitted)
 
     def peak_bytes(self, task: Task) -> float:

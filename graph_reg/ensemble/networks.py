@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from graph_reg.data.loaders import SampledSubgraphs
 from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Batch, Labels
+from graph_reg.graph.loaders import SampledSubgraphs
 
 # Beyond either, a step takes a subgraph. Were it the free memory, a seed would not repeat.
 STEP_NODES, STEP_BYTES = 40_000, 2 * 10**9

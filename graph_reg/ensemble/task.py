@@ -3,17 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import scipy.sparse
 import torch
 from torch import Tensor
 
-from graph_reg.data import NodeDataModule
 from graph_reg.graph import Features, Graph, SparseFeatures
 
+if TYPE_CHECKING:  # It imports Lightning, which an ensemble does not need.
+    from graph_reg.data import NodeDataModule
+
 T = TypeVar("T")
+HOST = torch.device("cpu")
 COMPONENTS = 256
 _SAMPLE_ROWS = 20_000
 
@@ -39,14 +42,20 @@ class Task:
     num_own_features: int
     has_fair_shares: bool = True
     epochs: int = 100
-    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    device: torch.device = HOST
     _derived: dict[tuple, Any] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, data: NodeDataModule, *schedule: Any) -> "Task":
+    def of(cls, data: "NodeDataModule", *schedule: Any) -> "Task":
         """A loaded data module's task, with any `epochs` and `device`."""
         sizes = data.num_classes, data.num_own_features
         return cls(data.features, data.graph, *sizes, not data.has_suggested_labels, *schedule)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What a task on a later export takes over from this one."""
+        names = ("num_classes", "num_own_features", "has_fair_shares", "epochs")
+        return {name: getattr(self, name) for name in names}
 
     def derived(self, compute: Callable[..., T], *arguments: Any) -> T:
         """`compute(task, *arguments)`, computed once for all folds."""

@@ -49,7 +49,8 @@ def _projection(task: Task) -> Tensor:
     if width <= _MOST_COLUMNS:
         return torch.eye(width)
     kept = task.filled_columns[: _MOST_COLUMNS - _COMPONENTS]
-    kept = kept[: 0 if len(task.filled_columns) == width else None]
+    if len(task.filled_columns) == width:  # None stands out, as numbers among words do.
+        kept = kept[:0]
     picks = (torch.arange(width)[:, None] == kept).half()
     return torch.cat([picks, task.components[:, :_COMPONENTS]], dim=1)
 
@@ -57,7 +58,7 @@ def _projection(task: Task) -> Tensor:
 def _columns(task: Task, projection: Tensor) -> Tensor:
     graph, own = task.graph, task.features @ projection.float()
     near = graph.neighbor_mean_matrix @ own
-    sums = [graph.edge_matrix @ own] * (own.shape[1] <= _SUMMED_COLUMNS)
+    sums = [graph.edge_matrix @ own] if own.shape[1] <= _SUMMED_COLUMNS else []
     columns = [own, near, graph.neighbor_mean_matrix @ near, *sums, graph.degree_profile]
     return torch.cat(columns, dim=1)
 
@@ -74,11 +75,14 @@ def _inputs(task: Task, projection: Tensor, labels: Labels, nodes: Tensor) -> Te
 
 
 def fit_forest(rows: Tensor, classes: Tensor, num_classes: int) -> State:
-    """All trees' nodes in one list. Both children of a leaf are the leaf itself."""
+    """scikit-learn's extra trees as plain tensors, which a checkpoint holds without pickling.
+
+    All trees' nodes are in one list. Both children of a leaf are the leaf itself.
+    """
     from sklearn.ensemble import ExtraTreesClassifier
 
     # Larger leaves for more rows and classes, which bounds the forest's size.
-    leaf = max(1 + (len(rows) > 200), len(rows) // 2000, len(rows) * num_classes // 50_000)
+    leaf = max(2 if len(rows) > 200 else 1, len(rows) // 2000, len(rows) * num_classes // 50_000)
     model = ExtraTreesClassifier(
         64 if len(rows) < 1000 else 40,
         max_features=0.2,

@@ -12,6 +12,7 @@ import joblib
 import networkx as nx
 import pandas as pd
 import torch
+from jsonargparse import Namespace
 from lightning import Trainer, seed_everything
 from lightning.pytorch.cli import ReduceLROnPlateau
 from lightning.pytorch.utilities.seed import isolate_rng
@@ -20,19 +21,16 @@ from torch_geometric.data import Data, Dataset
 
 from graph_reg import data, methods
 from graph_reg.backbones.predictor import Predictor
-from graph_reg.callbacks import RunResult
-from graph_reg.callbacks.lookup import callback_of
-from graph_reg.core.arguments import checked_arguments
+from graph_reg.callbacks.keeper import run_of
+from graph_reg.core.arguments import built, parsed
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import find_class, import_path
 from graph_reg.core.settings import Settings, flatten, section_of
 from graph_reg.data import GraphDataModule, NodeDataModule, Split, TableDataModule
 from graph_reg.experiments.user_code import user_code
-from graph_reg.harness.optimizers import use_optimization
-from graph_reg.harness.quiet import quiet_libraries
-from graph_reg.harness.trainer_checks import check_batches
-from graph_reg.harness.training import SILENT, TRAINER_DEFAULTS, train
-from graph_reg.methods import NASA, Method
+from graph_reg.methods import NASA, Method, NodeClassifier
+from graph_reg.methods.checks import check_batch_size
+from graph_reg.methods.training import SILENT, TRAINER_DEFAULTS, quiet_libraries, train
 from graph_reg.tables.options import as_list
 
 # The last release that changed what a run computes. Stored results and studies hold until the next.
@@ -58,7 +56,7 @@ def data_class(settings: Settings) -> type[NodeDataModule]:
     return find_class(settings.get("data", usual), NodeDataModule, vars(data))
 
 
-def _arguments(cls: type, given: dict[str, Any]) -> dict[str, Any]:
+def _parsed(cls: type, given: dict[str, Any]) -> Namespace:
     objects = {
         name: value
         for name, value in given.items()
@@ -67,19 +65,17 @@ def _arguments(cls: type, given: dict[str, Any]) -> dict[str, Any]:
     # The parser would copy these; it gets a stand-in where the argument is required.
     plain = {name: value for name, value in given.items() if name not in objects}
     plain |= {"nodes": "."} if "nodes" in objects else {}
-    return checked_arguments(cls, plain) | objects
+    return parsed(cls, plain | {"dict_kwargs": (given.get("dict_kwargs") or {}) | objects})
 
 
-def _optimization(settings: Settings) -> dict[str, Any]:
+def _optimization(config: Namespace) -> dict[str, Any]:
+    """These are built only once the method has its layers."""
     specs = {}
-    for section, (base, known) in _OPTIMIZATION.items():
-        given = section_of(settings, section)
-        if section in settings:
-            cls: type = find_class(settings[section], base, known)
-            arguments = checked_arguments(cls, given, supplied=("params", "optimizer"))
-            specs[section] = {"class_path": import_path(cls), "init_args": arguments}
-        elif given:
-            raise GraphRegError(f"{section}.{next(iter(given))} needs a class; set {section}.")
+    for name, (base, known) in _OPTIMIZATION.items():
+        if (section := config.get(name)) is not None:
+            cls: type = find_class(section.class_path, base, known)
+            arguments = section.init_args.as_dict() | (section.get("dict_kwargs") or {})
+            specs[name] = {"class_path": import_path(cls), "init_args": arguments}
     return specs
 
 
@@ -97,20 +93,39 @@ class Run:
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "Run":
-        """Resolve settings, refusing bad ones before anything trains."""
-        method, source = model_class(settings), data_class(settings)
+        """Check and resolve settings, refusing bad ones before anything trains."""
         trainer = {"max_epochs": TRAINER_DEFAULTS["max_epochs"], **section_of(settings, "trainer")}
-        parsed_trainer = _arguments(Trainer, trainer)
+        config = Namespace(
+            model=_parsed(model_class(settings), section_of(settings, "model")),
+            data=_parsed(data_class(settings), section_of(settings, "data")),
+            trainer=parsed(Trainer, trainer).init_args,
+        )
+        for name, (base, known) in _OPTIMIZATION.items():
+            given = section_of(settings, name)
+            if name in settings:
+                kind: type = find_class(settings[name], base, known)
+                config[name] = parsed(kind, given, supplied=("params", "optimizer"))
+            elif given:
+                raise GraphRegError(f"{name}.{next(iter(given))} needs a class; set {name}.")
+        run = cls.from_config(config)
+        return replace(run, trainer={name: run.trainer[name] for name in trainer})
+
+    @classmethod
+    def from_config(cls, config: Namespace) -> "Run":
+        """From settings that jsonargparse has checked, for LightningCLI or for `from_settings`."""
+        method = model_class({"model": config.model.class_path})
+        source = data_class({"data": config.data.class_path})
         run = cls(
             method,
-            _arguments(method, section_of(settings, "model")),
+            built(method, config.model),
             source,
-            _arguments(source, section_of(settings, "data")),
-            {name: parsed_trainer[name] for name in trainer},
-            _optimization(settings),
+            built(source, config.data),
+            built(Trainer, Namespace(init_args=config.trainer)),
+            _optimization(config),
         )
         with isolate_rng(include_cuda=False):
-            check_batches(run.new_method(), run.data.get("batch_size"))
+            needs_whole_graph = run.new_method().needs_whole_graph
+        check_batch_size(method.__name__, needs_whole_graph, run.data.get("batch_size"))
         return run
 
     @property
@@ -126,7 +141,11 @@ class Run:
 
     def new_method(self) -> Method:
         method = self.model_class(**copy.deepcopy(self.model))
-        use_optimization(method, self.optimization)
+        if isinstance(method, NodeClassifier):
+            method.use_optimization(self.optimization)
+        elif self.optimization:
+            name, given = type(method).__name__, " and ".join(self.optimization)
+            raise GraphRegError(f"{name} has no weights to optimize; remove {given}.")
         return method
 
     def load_data(self) -> NodeDataModule:
@@ -176,7 +195,7 @@ class Run:
             method = self.fit(data)[0]
             if test:
                 method.trainer.test(method, data, verbose=False)
-        return callback_of(method.trainer, RunResult).result
+        return run_of(method.trainer).result
 
 
 @contextmanager

@@ -57,8 +57,8 @@ def distributions(space: Mapping[str, Any]) -> dict[str, BaseDistribution]:
     flat = flatten(space)
     if not flat:
         raise GraphRegError("The search space is empty; add a line like `model.lr: [0.01, 0.05]`.")
-    for key in flat.keys() & _SPLIT_SETTINGS:
-        raise GraphRegError(f"Searching {key} would only find an easier split; remove it.")
+    if keys := sorted(flat.keys() & _SPLIT_SETTINGS):
+        raise GraphRegError(f"Searching {keys[0]} would only find an easier split; remove it.")
     return {key: _distribution(key, values) for key, values in flat.items()}
 
 

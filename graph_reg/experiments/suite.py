@@ -67,8 +67,9 @@ class Suite:
         """Read a YAML file of the arguments above, or a shipped suite such as `suites/papers`."""
         content = read_mapping(name)
         known = [argument.name for argument in fields(cls)]
-        for key in content.keys() - set(known):
-            raise GraphRegError(f"{name} has the unknown key {key!r}; use {', '.join(known)}.")
+        if unknown := [key for key in content if key not in known]:
+            choices = ", ".join(known)
+            raise GraphRegError(f"{name} has the unknown key {unknown[0]!r}; use {choices}.")
         given = {key: value for key, value in content.items() if value is not None}
         return cls(**{"name": Path(name).stem, **given})
 

@@ -23,8 +23,8 @@ from graph_reg.data import NodeDataModule
 from graph_reg.experiments import search_space
 from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
 from graph_reg.experiments.run import Run
-from graph_reg.harness.classes import check_monitor_name
 from graph_reg.metrics.safeguards import default_weight_decay
+from graph_reg.metrics.scores import check_monitor_name
 
 DEFAULT_FOLDER = Path("runs/tune")
 FORMAT_VERSION = 1
@@ -146,8 +146,11 @@ def tune(
     choices = search_space.distributions(
         search_space.default_space(run.model_class) if space is None else space
     )
-    for key in choices.keys() & {"model.lr", "model.weight_decay"} if "optimizer" in base else ():
-        raise GraphRegError(f"The optimizer replaces {key}; search its own settings with --space.")
+    replaced = " and ".join(sorted(choices.keys() & {"model.lr", "model.weight_decay"}))
+    if replaced and "optimizer" in base:
+        raise GraphRegError(
+            f"The optimizer replaces {replaced}; search its own settings with --space."
+        )
     for key, distribution in choices.items():
         for value in search_space.ends(distribution):
             Run.from_settings(base | {key: value})

@@ -1,6 +1,7 @@
 """The graph type."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -70,6 +71,11 @@ class Graph:
         self.symmetric = symmetric
         self.num_nodes = pattern.shape[0]
         self.device = pattern.rows.device
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy computes its normalised forms again, since those do not pickle."""
+        names = ("pattern", "weights", "edge_features", "symmetric", "num_nodes", "device")
+        return {name: getattr(self, name) for name in names}
 
     @classmethod
     def from_edges(

@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from scipy.special import expit
 from torch import Tensor
 
+from graph_reg.core.errors import GraphRegError
 from graph_reg.data import NodeDataModule
-from graph_reg.graph import Batch, Labels
+from graph_reg.graph import Batch
 from graph_reg.graph.propagation import page_rank
-from graph_reg.insight.removal import Evidence, Model, around, without
+from graph_reg.insight.fitted import FittedModel
+from graph_reg.insight.removal import Evidence, around, without
 
 _TRIED_NODES, _TRIED_FEATURES, _SHOWN = 12, 30, 5
 _ROOM = 1000
@@ -35,7 +38,8 @@ class Explanation:
             lines.append(f"The model was trained on its own label, {self.given}.")
         for title, of_nodes in ("Labelled nodes nearby", True), ("Columns and words", False):
             items = [(e.name, p) for e, p in self.evidence if (e.node is not None) == of_nodes]
-            lines += [f"{title} that count most, and the probability without each:"] * bool(items)
+            if items:
+                lines.append(f"{title} that count most, and the probability without each:")
             lines += [f"  {probability:6.1%}  {name}" for name, probability in items]
         if not self.evidence:
             return "\n".join([*lines, "No single labelled node, column or word speaks for that."])
@@ -44,16 +48,19 @@ class Explanation:
     __repr__ = __str__
 
 
-def explain(model: Model, data: NodeDataModule, labels: Labels, node: int) -> Explanation:
+def explain(model: FittedModel, node_id: Any) -> Explanation:
     """Candidates are tried on the node's surroundings, and the best then on the whole graph."""
-    whole = Batch(data.features, data.graph, labels)
+    data, labels, whole = model.data, model.labels, model.batch
+    node = data.find_node(node_id)
+    if not data.needs_prediction[node]:
+        raise GraphRegError(f"{node_id} is of a type that gets no prediction; choose another.")
     near = around(whole, torch.tensor([node]), _ROOM)
     assert near.nodes is not None
-    place, logits = int(torch.searchsorted(near.nodes, node)), model(whole)[node]
+    place, logits = int(torch.searchsorted(near.nodes, node)), model.logits[node]
     predicted = int(logits.argmax())
 
     def odds(batch: Batch, row: int, *removed: Evidence) -> float:
-        return _log_odds(model(without(batch, removed))[row], predicted)
+        return _log_odds(model.logits_of(without(batch, removed))[row], predicted)
 
     # How much of a walk from the node, against the edges' direction, ends at each other node.
     start = torch.zeros(len(near.nodes), 1).index_fill(0, torch.tensor(place), 1)

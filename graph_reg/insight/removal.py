@@ -1,17 +1,20 @@
-"""What a model predicts once some of its evidence is taken away."""
+"""What a model predicts once some evidence is taken away, and so which columns matter."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
-from graph_reg.data.loaders import surroundings
 from graph_reg.graph import Batch, DenseFeatures, Features, SparseFeatures, SparseMatrix
+from graph_reg.graph.loaders import surroundings
+from graph_reg.graph.ordering import ranks_in_groups
+from graph_reg.insight.fitted import FittedModel
 
-Model = Callable[[Batch], Tensor]
-"""Gives the calibrated logits of every node of a batch, whose labels it may read."""
 _MOST_LABELS = 1000
+_CENTRES, _ROOM, _TRIED = 150, 1200, 8
 
 
 @dataclass(frozen=True)
@@ -55,3 +58,35 @@ def _scale_columns(features: Features, factors: Tensor) -> Features:
         return DenseFeatures(features.to_dense() * factors)
     pattern, values = features.matrix.pattern, features.matrix.values
     return SparseFeatures(SparseMatrix(pattern, values * factors[pattern.columns]))
+
+
+def column_importance(model: FittedModel) -> dict[str, float]:
+    """For the likeliest columns, the share of a sample's predictions that change without each.
+
+    The sample has the predicted classes in equal parts, so that a rare one counts.
+    """
+    nodes = model.open_nodes
+    draws = torch.rand(len(nodes), generator=torch.Generator().manual_seed(0))
+    ranks = ranks_in_groups(model.logits[nodes].argmax(dim=1), draws)
+    centres = nodes[ranks.argsort(stable=True)[:_CENTRES]]
+    sample = around(model.batch, centres, _ROOM)
+    assert sample.nodes is not None
+    logits, groups = model.logits_of(sample), defaultdict(list)
+    for column, feature in enumerate(model.data.feature_names()):
+        groups[feature.column].append(column)
+    correlations, shares = _correlations(sample, logits.softmax(dim=1)), {}
+    for name in sorted(groups, key=lambda name: -correlations[groups[name]].norm())[:_TRIED]:
+        altered = model.logits_of(without(sample, [Evidence(name, groups[name])]))
+        is_changed = altered.argmax(dim=1) != logits.argmax(dim=1)
+        shares[name] = float(is_changed[torch.isin(sample.nodes, centres)].float().mean())
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+
+def _correlations(sample: Batch, probabilities: Tensor) -> Tensor:
+    """How closely each feature, a node's own or its neighbours', follows the predictions."""
+    centred = normalize(probabilities - probabilities.mean(dim=0), dim=0)
+    signals = torch.cat([centred, sample.graph.neighbor_mean_matrix.T @ centred], dim=1)
+    weight = torch.zeros(sample.features.shape[1], signals.shape[1], requires_grad=True)
+    with torch.enable_grad():
+        (products,) = torch.autograd.grad(sample.features @ weight, weight, signals)
+    return products.norm(dim=1)

@@ -27,7 +27,7 @@ def suggestions(
     With a model's `probabilities`, the nodes that it is unsure of count for more.
     """
     check_range("count", count, 1)
-    is_open = open_nodes(data)
+    is_open = lacks_label(data)
     if count > is_open.sum():
         raise GraphRegError(
             f"count is {count:,}, and only {is_open.sum():,} nodes lack a label; ask for fewer."
@@ -46,7 +46,7 @@ def suggestions(
     return table.assign(**{data.label_name: None})
 
 
-def open_nodes(data: NodeDataModule) -> np.ndarray:
+def lacks_label(data: NodeDataModule) -> np.ndarray:
     """Whether each node can have the label, and has none."""
     is_open = data.needs_prediction & ~data.is_labelled
     is_open[data.seen_labels.nodes] = False
@@ -90,8 +90,9 @@ def _cover(
                 pool[torch.randperm(len(pool), generator=generator)[:_SAMPLE]] for _ in range(2)
             )
             offers, covered = likeness(candidates, served), torch.zeros(len(served))
-            for chunk in known.nonzero()[:, 0].split(_SAMPLE) if known.any() else ():
-                covered = covered.maximum(likeness(chunk, served).amax(dim=0))
+            if known.any():
+                for chunk in known.nonzero()[:, 0].split(_SAMPLE):
+                    covered = covered.maximum(likeness(chunk, served).amax(dim=0))
             preference, gains = ranks[candidates].sqrt(), torch.empty_like(offers)
         torch.sub(offers, covered, out=gains).clamp_(min=0)
         best = int(((gains @ doubts[served] + 1e-6) * preference).argmax())

@@ -81,11 +81,9 @@ def own_scores(result: Result, stage: str) -> dict[str, float]:
 
 
 def _table(title: str, rows: list[tuple[str, Result]], result: Result, **further: str) -> str:
-    shown = [
-        "acc",
-        "balanced_acc",
-        *["roc_auc", "average_precision"] * (result["num_classes"] == 2),
-    ]
+    shown = ["acc", "balanced_acc"]
+    if result["num_classes"] == 2:
+        shown += ["roc_auc", "average_precision"]
     formats = dict.fromkeys(shown, ".1%") | further
     cells = [
         [name, *(format(row[key], form) if key in row else "" for key, form in formats.items())]

@@ -1,6 +1,5 @@
 """The methods: one LightningModule each, on a shared base."""
 
-from graph_reg.harness.method import Method
 from graph_reg.methods.auto import Auto
 from graph_reg.methods.base import NodeClassifier
 from graph_reg.methods.consensus import Consensus
@@ -16,6 +15,7 @@ from graph_reg.methods.graph_mix import GraphMix
 from graph_reg.methods.graph_smote import GraphSMOTE
 from graph_reg.methods.graph_vat import GraphVAT
 from graph_reg.methods.label_propagation import LabelPropagation
+from graph_reg.methods.method import Method
 from graph_reg.methods.nasa import NASA
 from graph_reg.methods.node_aug import NodeAug
 from graph_reg.methods.node_mixup import NodeMixup

@@ -13,11 +13,11 @@ from graph_reg.core.import_paths import find, public_path
 from graph_reg.core.settings import plain_settings
 from graph_reg.data import NodeDataModule, Split
 from graph_reg.ensemble import MEMBERS, Member, State, Task
-from graph_reg.graph import Batch, Labels
-from graph_reg.harness.method import Method
-from graph_reg.harness.training import train
-from graph_reg.methods.base import NodeClassifier
+from graph_reg.graph import Labels
 from graph_reg.methods.gcn_lpa import GCNLPA
+from graph_reg.methods.label_reader import LabelReader
+from graph_reg.methods.method import Method
+from graph_reg.methods.training import train
 
 # Methods' defaults suit a schedule that is so many times as long as that of Auto's own networks.
 _EPOCH_FACTOR = 3
@@ -53,7 +53,7 @@ class MethodMember(Member):
 
     def __init__(self, method: type[Method], settings: dict[str, Any]) -> None:
         self.method, self.settings = method, settings
-        self.reads_labels = not isinstance(self._new(seed=0), NodeClassifier)
+        self.reads_labels = isinstance(self._new(seed=0), LabelReader)
 
     @property
     def title(self) -> str:
@@ -69,7 +69,7 @@ class MethodMember(Member):
         method = self._new(state["seed"])
         method.build(task.features.shape[1], task.num_classes)
         method.load_state_dict(state["weights"])
-        network = method.eval().network(Batch(task.features, task.graph, labels))
+        network = method.eval().network(labels)
         with torch.no_grad():
             return network(task.features, task.graph)[nodes]
 

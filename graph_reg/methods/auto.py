@@ -1,39 +1,33 @@
 """Auto: cross-validates unlike models, and blends them. It is ours, not a paper's."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any
 
-import torch
 from lightning import Callback
 from lightning.pytorch.callbacks import StochasticWeightAveraging, Timer, WeightAveraging
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from graph_reg.backbones import Backbone
 from graph_reg.callbacks import RunCheckpoints
-from graph_reg.callbacks.lookup import callbacks_of, data_of
-from graph_reg.callbacks.predictions import RunTables
-from graph_reg.callbacks.warm_up import planned_epochs
+from graph_reg.callbacks.protocol import callbacks_of, data_of
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.settings import plain_settings
 from graph_reg.data import NodeDataModule
-from graph_reg.ensemble import MEMBERS, Member, Task, findings
-from graph_reg.ensemble.blending import Blend
-from graph_reg.ensemble.network import Ensemble, OnOwnGraph
-from graph_reg.ensemble.validation import cross_validate, draw_folds, fit_blends, usable_members
+from graph_reg.data.base import ClassWeight, check_class_weight
+from graph_reg.ensemble import MEMBERS, Ensemble, Member, Task, draw_folds, fit_ensemble
 from graph_reg.graph import Batch, EvaluationBatch, Labels
-from graph_reg.harness.classes import ClassWeight, check_class_weight, class_weights
-from graph_reg.harness.memory import free_bytes
-from graph_reg.harness.method import Method
+from graph_reg.insight.fitted import FittedModel
+from graph_reg.insight.scoring import cross_validated_scores
 from graph_reg.methods.as_member import build_member
+from graph_reg.methods.label_reader import LabelReader
+from graph_reg.methods.training import planned_epochs
 
 Members = list[str | type | dict[str, Any]] | None
-_HOST = torch.device("cpu")
 
 
-class Auto(Method):
+class Auto(LabelReader):
     """Blends several models by their out-of-fold predictions, and fits them to all labels.
 
     It trains on the training and the validation labels, and estimates its own score.
@@ -52,7 +46,6 @@ class Auto(Method):
         >>> predictor = train(Auto(members=["gcn", "propagation"]), data, max_epochs=30)
     """
 
-    needs_whole_graph = True
     cross_validates = True
 
     def __init__(
@@ -78,15 +71,39 @@ class Auto(Method):
         self.folds = check_range("folds", folds, 2, 100)
         self.epochs = check_range("epochs", epochs, 1)
         self.class_weight = check_class_weight(class_weight)
-        self.automatic_optimization = False
-        self.fitted: dict[str, Any] = {}
-        self.out_of_fold = torch.empty(0)
+        self.ensemble: Ensemble | None = None
+        self._findings: dict[str, Any] = {}
+        self._out_of_fold: tuple[Labels, Tensor] | None = None
 
-    def configure_optimizers(self) -> Any:
-        return []
+    def learn(self, data: NodeDataModule) -> Labels:
+        labels, epochs = data.seen_labels, int(min(self.epochs, planned_epochs(self.trainer)))
+        self.ensemble, validation = fit_ensemble(
+            self.members,
+            Task.of(data, epochs, self.device),
+            replace(labels, class_weights=data.class_weights(self.class_weight, labels)),
+            draw_folds(labels, self.folds, self.seed),
+            self.seed,
+            self._progress,
+        )
+        scores = cross_validated_scores(validation, self.ensemble.blend.weights, data)
+        self._findings = {"epochs": epochs, **scores}
+        self._out_of_fold = validation.labels, validation.logits
+        return labels
 
-    def configure_callbacks(self) -> list[Callback]:
-        return [*super().configure_callbacks(), RunTables()]
+    @property
+    def model(self) -> Ensemble:
+        if self.ensemble is None:
+            raise GraphRegError("The model is untrained; fit it first, or load a checkpoint.")
+        return self.ensemble
+
+    def findings(self) -> dict[str, Any]:
+        return self._findings
+
+    def fitted_on(self, data: NodeDataModule) -> FittedModel:
+        model = super().fitted_on(data)
+        if self._out_of_fold and self._out_of_fold[0].nodes.equal(model.labels.nodes):
+            return replace(model, out_of_fold=self._out_of_fold)
+        return model
 
     def try_out(self, batch: Batch) -> None:
         for callback in callbacks_of(self.trainer, Callback):
@@ -99,32 +116,6 @@ class Auto(Method):
         if len(data_of(self.trainer).seen_labels) < 2:
             raise GraphRegError("Auto has only one label to learn from; give it more.")
 
-    def on_train_start(self) -> None:
-        data, epochs = data_of(self.trainer), int(min(self.epochs, planned_epochs(self.trainer)))
-        task, labels = Task.of(data, epochs, self.device), data.seen_labels
-        folds = draw_folds(labels.classes, self.folds, self.seed)
-        usable, notes = usable_members(self.members, task, self.folds, free_bytes(_HOST))
-        tried = [cross_validate(m, task, labels, folds, self.seed) for m in self._progress(usable)]
-        weights = class_weights(self.class_weight, labels.classes, data.class_names)
-        offsets = torch.zeros(data.num_classes) if weights is None else weights.log()
-        blend, blind_blend, out_of_fold = fit_blends(tried, labels.classes, folds)
-        self.out_of_fold = out_of_fold + offsets
-        self.fitted = {
-            "states": {self.members.index(each.member): each.state for each in tried},
-            "blend": asdict(blend),
-            "blind_blend": blind_blend and asdict(blind_blend),
-            "offsets": offsets,
-            "labels": {"nodes": labels.nodes, "classes": labels.classes},
-            "graph": (data.graph.num_nodes, len(data.graph.pattern)),
-            "findings": {
-                "epochs": epochs,
-                "notes": notes,
-                **findings.of_members(tried, blend, labels, data.class_names),
-                **findings.of_baselines(tried, task, labels, folds, data.class_names),
-                **findings.of_blend(self.out_of_fold, data),
-            },
-        }
-
     def _progress(self, members: list[Member]) -> Iterator[Member]:
         is_shown = getattr(self.trainer.progress_bar_callback, "is_enabled", False)
         for member in (bar := tqdm(members, "Auto", unit="member", disable=not is_shown)):
@@ -133,9 +124,6 @@ class Auto(Method):
             bar.set_postfix_str(member.title)
             yield member
 
-    def training_step(self, batch: Batch, batch_idx: int) -> None:
-        self.trainer.should_stop = True
-
     def validation_step(self, batch: EvaluationBatch, batch_idx: int) -> Any:
         if self.trainer.state.fn != "fit":
             raise GraphRegError(
@@ -143,52 +131,21 @@ class Auto(Method):
                 "cross-validated estimate, and test scores labels that it never saw."
             )
 
-    def held_out(self, data: NodeDataModule) -> tuple[Labels, Tensor]:
-        return data.seen_labels, self.out_of_fold
-
-    def findings(self) -> dict[str, Any]:
-        return self.fitted.get("findings", {})
+    def on_before_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
+        """A batch brings the training labels alone, and Auto reads the validation labels too."""
+        return replace(batch, train=data_of(self.trainer).seen_labels.to(batch.graph.device))
 
     def evaluate(
         self, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False
     ) -> Tensor:
         if embed:
             raise GraphRegError("A blend has no embeddings; train a method such as NASA for those.")
-        logits = self.remember(self._logits, data_of(self.trainer)).to(self.device)
-        return logits if nodes is None else logits[nodes]
-
-    def _logits(self, data: NodeDataModule) -> Tensor:
-        return self._ensemble(data.seen_labels, data.graph.num_nodes)(data.features, data.graph)
-
-    def network(self, batch: Batch | None = None) -> Backbone:
-        """With no batch, it can place its labels only on the graph that it was trained on."""
-        if batch is not None:
-            return self._ensemble(batch.train, batch.graph.num_nodes)
-        return OnOwnGraph(self._ensemble, Labels(**self._stored("labels")), self._stored("graph"))
-
-    def _ensemble(self, labels: Labels, num_nodes: int) -> Ensemble:
-        """Where most of the labels are missing, as on another graph, their readers are left out."""
-        fitted = [(self.members[number], state) for number, state in self._stored("states").items()]
-        blend = self.fitted["blend"]
-        share_of_graph = min(1, num_nodes / self.fitted["graph"][0])
-        if len(labels) < share_of_graph * len(self.fitted["labels"]["nodes"]) / 2:
-            fitted = [(member, state) for member, state in fitted if not member.reads_labels]
-            blend = self.fitted["blind_blend"]
-        if not fitted:
-            raise GraphRegError(
-                "All members predict from the training labels, and this data lacks those nodes; "
-                "train again on it."
-            )
-        return Ensemble(fitted, Blend(**blend), labels, self.fitted["offsets"])
-
-    def _stored(self, name: str) -> Any:
-        if not self.fitted:
-            raise GraphRegError("The model is untrained; fit it first, or load a checkpoint.")
-        return self.fitted[name]
+        return super().evaluate(batch, nodes)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)
-        checkpoint["ensemble"] = self.fitted
+        checkpoint["ensemble"] = self.ensemble and self.ensemble.state()
+        checkpoint["findings"] = self._findings
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
@@ -198,4 +155,6 @@ class Auto(Method):
                 raise GraphRegError(
                     f"The checkpoint's Auto has {name} {saved[name]}; keep that, or train anew."
                 )
-        self.fitted = checkpoint["ensemble"]
+        state, self._findings = checkpoint["ensemble"], checkpoint["findings"]
+        self.ensemble = Ensemble.from_state(self.members, state) if state else None
+        self._out_of_fold = None

@@ -1,22 +1,30 @@
 """The base of every method that trains a network."""
 
+import inspect
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import torch
+from lightning.pytorch.cli import LightningCLI
 from torch import Tensor, nn
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
 
 from graph_reg.backbones import Backbone
+from graph_reg.backbones.base import evaluating
 from graph_reg.backbones.build import BackboneRecipe
 from graph_reg.backbones.predictor import EdgeMasks
+from graph_reg.callbacks.protocol import data_of
 from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.import_paths import find_class
 from graph_reg.data import NodeDataModule
-from graph_reg.graph import Batch, Features, Graph
-from graph_reg.harness import backbone_checks, memory
-from graph_reg.harness.classes import ClassWeight, check_class_weight, check_monitor_name
-from graph_reg.harness.hooked import HookedNetwork
-from graph_reg.harness.method import Method
+from graph_reg.data.base import ClassWeight, check_class_weight
+from graph_reg.graph import Batch, Features, Graph, Labels
+from graph_reg.methods import checks
+from graph_reg.methods.method import Method
 from graph_reg.metrics.safeguards import default_weight_decay
+from graph_reg.metrics.scores import check_monitor_name
 
 
 class NodeClassifier(Method):
@@ -112,8 +120,8 @@ class NodeClassifier(Method):
         hooks = ("backbone_inputs", "forward")
         return any(getattr(type(self), hook) is not getattr(NodeClassifier, hook) for hook in hooks)
 
-    def network(self, batch: Batch | None = None) -> Backbone:
-        return HookedNetwork(self) if self.is_hooked else self.wrapped_backbone()
+    def network(self, labels: Labels | None = None) -> Backbone:
+        return _HookedNetwork(self) if self.is_hooked else self.wrapped_backbone()
 
     def build_layers(self, num_features: int, num_classes: int) -> None:
         """Create the backbone. A method with layers of its own adds them here."""
@@ -148,8 +156,33 @@ class NodeClassifier(Method):
         groups = [(decayed, decay), (list(spared), 0.0)]
         return [{"params": members, "weight_decay": decay} for members, decay in groups if members]
 
-    def configure_optimizers(self) -> Any:
+    def default_optimizer(self) -> Optimizer:
+        """The method's own optimizer, which `--optimizer` replaces and `--lr_scheduler` steps."""
         return torch.optim.Adam(self.parameter_groups(), self.lr, fused=True)
+
+    def use_optimization(self, named: dict[str, Any]) -> None:
+        """Take an `optimizer` and an `lr_scheduler`, each as a `class_path` with `init_args`."""
+        self.optimization = named
+        if "optimizer" not in named:
+            return
+        for name in ("lr", "weight_decay"):
+            value, own = named["optimizer"]["init_args"].get(name, 0.0), self.hparams[name]
+            if value != own and _is_given(self, name):
+                message = f"The optimizer's {name}, {value}, replaces the model's, {own}."
+                warnings.warn(message, stacklevel=1)
+            self.hparams[name] = value
+            setattr(self, name, value)
+
+    def configure_optimizers(self) -> Any:
+        named = self.optimization
+        if "optimizer" in named:
+            optimizer = _built(named, "optimizer", Optimizer, self.parameter_groups())
+        else:
+            optimizer = self.default_optimizer()
+        if "lr_scheduler" not in named:
+            return optimizer
+        scheduler = _built(named, "lr_scheduler", LRScheduler, optimizer)
+        return LightningCLI.configure_optimizers(self, optimizer, scheduler)
 
     def unused_settings(self) -> list[str]:
         """The names of the layer settings that nothing reads, as with a built backbone."""
@@ -160,10 +193,76 @@ class NodeClassifier(Method):
         used = {k: v for k, v in super().settings.items() if k not in self.unused_settings()}
         return used | {"backbone": self.recipe.name}
 
-    def try_out(self, batch: Batch) -> None:
-        backbone_checks.check(self, batch)
-
     def step_bytes(self, data: NodeDataModule) -> float:
+        """Roughly the memory that a step on the whole graph needs."""
         units = self.recipe.hidden_channels * (self.recipe.num_layers - 1) + data.num_classes
-        needed = memory.step_bytes(data.features, data.graph, units, self.backbone)
+        needed = checks.pass_bytes(data.features, data.graph, units, self.backbone)
         return self.memory_factor * needed
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        data, device = data_of(self.trainer), self.trainer.strategy.root_device
+        if stage == "fit" and data.batch_size is None:
+            needed, has_batches = self.step_bytes(data), not self.needs_whole_graph
+            checks.check_memory(needed, data.graph.num_nodes, device, has_batches)
+
+    def try_out(self, batch: Batch) -> None:
+        name, configure = type(self).__name__, type(self).configure_optimizers
+        if self.optimization and configure is not NodeClassifier.configure_optimizers:
+            raise GraphRegError(
+                f"{name} overrides configure_optimizers, and so cannot take an "
+                f"{' or an '.join(self.optimization)}; let it override default_optimizer instead."
+            )
+        if given := [each for each in self.unused_settings() if _is_given(self, each)]:
+            problem = f"The backbone, {self.recipe.name}, makes no use of {' and '.join(given)}"
+            if self.recipe.is_built:
+                remedy = "set that in the model itself, or pass its class instead"
+                raise GraphRegError(f"{problem}; {remedy}.")
+            warnings.warn(f"{problem}.", stacklevel=1)
+        own = {hook for hook in ("forward", "losses") if _is_users(getattr(type(self), hook))}
+        if own == {"forward"} and not self.trains_through_forward:
+            raise GraphRegError(
+                f"{name} overrides forward, which its parent's losses never call; override losses "
+                "too, or use backbone_inputs."
+            )
+        with torch.no_grad(), evaluating(self):
+            checks.check_outputs(self.network(), batch, self.sizes["num_classes"])
+            inputs = self.backbone_inputs(batch.features, batch.graph)
+        checks.check_edge_use(name, self.backbone, *inputs, self.needs_edges)
+
+
+class _HookedNetwork(Backbone):
+    """The network of a method that overrides `backbone_inputs` or `forward`: the method itself."""
+
+    def __init__(self, method: NodeClassifier) -> None:
+        super().__init__()
+        self.method = method
+
+    def forward(self, features: Features, graph: Graph) -> Tensor:
+        return self.method(features, graph)
+
+    def embed(self, features: Features, graph: Graph) -> Tensor:
+        return self.method.embed(features, graph)
+
+    @property
+    def reach(self) -> int:
+        return self.method.wrapped_backbone().reach
+
+
+def _is_given(method: NodeClassifier, setting: str) -> bool:
+    """Whether a setting differs from the default that the method's class has for it."""
+    signatures = (inspect.signature(cls.__init__).parameters for cls in type(method).__mro__)  # type: ignore[misc]
+    default = next(each[setting].default for each in signatures if setting in each)
+    return (method.hparams[setting] or None) != (default or None)
+
+
+def _is_users(function: Any) -> bool:
+    return not function.__module__.startswith("graph_reg.")
+
+
+def _built(named: dict[str, Any], section: str, base: type, first_argument: Any) -> Any:
+    kind: type = find_class(named[section]["class_path"], base, {})
+    try:
+        return kind(first_argument, **named[section]["init_args"])
+    except (TypeError, ValueError) as error:
+        raise GraphRegError(f"Cannot use the {section}: {error}.") from error

@@ -52,7 +52,7 @@ class GAug(NodeClassifier):
         if self.knows_edges:
             return
         seed_generators(self.seed, self.device)
-        (batch,) = self.trainer.train_dataloader  # type: ignore[misc]
+        (batch,) = self.trainer.train_dataloader
         optimizer = torch.optim.Adam(self.edge_model.parameters(), EDGE_MODEL_LR, fused=True)
         for _ in range(self.edge_epochs):
             self.edge_model_loss(batch).backward()

@@ -12,8 +12,8 @@ from graph_reg.backbones.gcn import GraphConvolution
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, DenseFeatures, Features, Graph
-from graph_reg.harness.memo import Memo
 from graph_reg.methods.gaug import GAug, edge_loss
+from graph_reg.methods.memo import Memo
 
 MAX_NODES = 100_000
 

@@ -13,8 +13,8 @@ from graph_reg.core.errors import check_choice, check_range
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, DenseFeatures, Features, Graph, MixedFeatures
 from graph_reg.graph.propagation import page_rank, power
-from graph_reg.harness.memory import PER_FEATURE
 from graph_reg.methods.base import NodeClassifier
+from graph_reg.methods.checks import BYTES_PER_FEATURE
 
 Filter = Literal["rnm", "ar"]
 _BLOCK_COLUMNS = 64
@@ -57,7 +57,8 @@ class GLP(NodeClassifier):
         self.strength = check_range("strength", strength, 1, 1000)
 
     def step_bytes(self, data: NodeDataModule) -> float:
-        return super().step_bytes(data) + PER_FEATURE * len(data.train_labels) * data.num_features
+        smoothed = len(data.train_labels) * data.num_features
+        return super().step_bytes(data) + BYTES_PER_FEATURE * smoothed
 
     def wrapped_backbone(self) -> Smoothed:
         return Smoothed(self.backbone, self.filter, self.strength)

@@ -64,11 +64,11 @@ class GMNN(PseudoLabelMethod):
         """q learns from p only once p has trained."""
         return super().regularized_from + (self.label_epochs or self.warmup_epochs or 0)
 
-    def configure_optimizers(self) -> Any:
+    def default_optimizer(self) -> torch.optim.Optimizer:
         # An idle network gets no gradient, so in effect each has an optimizer of its own.
         if self.optimizer_name == "rmsprop":
             return torch.optim.RMSprop(self.parameter_groups(), self.lr)
-        return super().configure_optimizers()
+        return super().default_optimizer()
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         elapsed = self.epochs_since_warmup

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from graph_reg.augment import AUGMENTATIONS
 from graph_reg.core.errors import check_choice, check_range
-from graph_reg.data.loaders import WholeGraph
 from graph_reg.graph import Batch, Graph
+from graph_reg.graph.loaders import WholeGraph
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.metrics.losses import Reduction, log_softmax, neighbor_constrained_loss
 

@@ -44,7 +44,7 @@ class PseudoLabelMethod(WarmUpMethod):
 
     def adapt_to(self, data: NodeDataModule) -> None:
         super().adapt_to(data)
-        self._all_train = data.train_labels.to(self.trainer.strategy.root_device)
+        self._all_train = data.train_labels
         self._has_fair_shares = not data.has_suggested_labels
 
     @property
@@ -64,4 +64,4 @@ class PseudoLabelMethod(WarmUpMethod):
         if strength is None:
             strength = automatic_alignment(len(train) / num_classes, self._has_fair_shares)
         shares = torch.bincount(train.classes, minlength=num_classes) / len(train)
-        return align_class_shares(probabilities, shares, strength)
+        return align_class_shares(probabilities, shares.to(probabilities.device), strength)

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from graph_reg.augment import mixup
+from graph_reg.backbones.base import edge_gradients
 from graph_reg.core.errors import check_choice, check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.graph.watched import WatchedGraph
-from graph_reg.harness.ranks import average_gradients
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.metrics.losses import log_softmax, softmax
 
@@ -121,7 +121,7 @@ class SMixup(PseudoLabelMethod):
                 loss = torch.stack(list(second.values())).sum()
                 optimizer.zero_grad()
                 self.backward(loss)
-                average_gradients(self, self.trainer.strategy)
+                self._average_gradients()
                 return loss
 
             # Every rank must take every step, or the others would wait for ever.
@@ -131,10 +131,17 @@ class SMixup(PseudoLabelMethod):
                 terms |= self.mixture_losses(mixture)
         self.record_losses(terms)
 
+    def _average_gradients(self) -> None:
+        """What DDP does by itself, for a backward pass outside `training_step`."""
+        if self.trainer.world_size > 1:
+            for parameter in self.parameters():
+                if parameter.grad is not None:
+                    parameter.grad = self.trainer.strategy.reduce(parameter.grad, reduce_op="mean")
+
     def _logits_and_edge_gradients(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         logits, captured = self._first_pass or (None, [])
         if logits is None or (self.needs_edges and not captured):  # A subclass replaced the loss.
-            return self.edge_gradients(batch)
+            return edge_gradients(self.network(), batch)
         return logits, captured[-1] if captured else None
 
     def _record_growth(self, graph: Graph, mixture: Mixture) -> None:
@@ -147,7 +154,7 @@ class SMixup(PseudoLabelMethod):
             }
         )
 
-    def mix(self, batch: Batch, logits: Tensor, edge_gradients: Tensor | None) -> Mixture:
+    def mix(self, batch: Batch, logits: Tensor, gradients: Tensor | None) -> Mixture:
         """§2.2 and §2.3: draw mixed nodes and add them to the batch's graph."""
         confidence, classes = self.align(softmax(logits), batch.train).max(dim=1)
         pools = mixup.confidence_pools(classes, confidence, self.pool_ratio)
@@ -157,7 +164,7 @@ class SMixup(PseudoLabelMethod):
         pairs = torch.cat([intra, inter])
         first_share = torch.rand(len(pairs), device=pairs.device)  # λ ~ Beta(1, 1)
         shares = torch.stack([first_share, 1 - first_share], dim=1)
-        links = self._inherited_links(batch.graph, edge_gradients)
+        links = self._inherited_links(batch.graph, gradients)
         return Mixture(
             mixup.append_mixed_rows(batch.features, pairs, shares),
             mixup.append_mixed_nodes(batch.graph, pairs, links),
@@ -167,7 +174,7 @@ class SMixup(PseudoLabelMethod):
         )
 
     def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor]:
-        mixture = self.mix(batch, *self.edge_gradients(batch))
+        mixture = self.mix(batch, *edge_gradients(self.network(), batch))
         embeddings = self.embed(mixture.features, mixture.graph)
         return "mixed nodes", embeddings[batch.graph.num_nodes :]
 

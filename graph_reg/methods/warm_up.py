@@ -1,13 +1,21 @@
 """Plain supervised epochs before a method's own training sets in."""
 
+import math
+import warnings
 from typing import Any
 
-from lightning import Callback
+import torch
+from lightning import Callback, Trainer
+from lightning.pytorch.callbacks import Timer
 
-from graph_reg.callbacks.lookup import callbacks_of
-from graph_reg.callbacks.warm_up import WarmUpGuard
-from graph_reg.core.errors import check_range
+from graph_reg.callbacks.protocol import callbacks_of, is_trial
+from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.methods.base import NodeClassifier
+from graph_reg.methods.training import planned_epochs
+
+FULL_WARMUP_EPOCHS = 100
+# The most of a run, in epochs, steps or time, that the default warm-up takes.
+_WARMUP_PARTS = 3
 
 
 class WarmUpMethod(NodeClassifier):
@@ -46,3 +54,58 @@ class WarmUpMethod(NodeClassifier):
         super().on_load_checkpoint(checkpoint)
         if self.warmup_epochs is None:
             self.set_warmup(checkpoint["hyper_parameters"].get("warmup_epochs"))
+
+
+class WarmUpGuard(Callback):
+    """Fits the warm-up into the run, and lets `EarlyStopping` begin to count only after it."""
+
+    def __init__(self) -> None:
+        self._planned = math.inf
+        self._ramp_epochs = 0
+        self._may_shorten = False
+
+    def on_fit_start(self, trainer: Trainer, method: WarmUpMethod) -> None:
+        if not isinstance(method, WarmUpMethod):  # The Trainer has served another method before.
+            self._may_shorten = False
+            return
+        self._planned, self._ramp_epochs = planned_epochs(trainer), method.ramp_epochs
+        self._may_shorten = method.warmup_epochs is None
+        if method.warmup_epochs is None:
+            method.set_warmup(int(min(FULL_WARMUP_EPOCHS, self._planned / _WARMUP_PARTS)))
+        if method.regularized_from >= max(1, self._planned) and not is_trial(trainer):
+            raise GraphRegError(
+                f"The run ends after {self._planned} epochs, and {type(method).__name__} sets in "
+                f"only after {method.regularized_from}; lower warmup_epochs, or raise max_epochs "
+                "or max_steps."
+            )
+
+    def on_train_batch_end(
+        self, trainer: Trainer, method: WarmUpMethod, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        start = method.regularized_from
+        # The regularizer may raise the loss while it fades in, so that has up to half of the rest.
+        grace = min(self._ramp_epochs, (self._planned - start) / 2)
+        if start and trainer.current_epoch <= start + grace:
+            for stopping in trainer.early_stopping_callbacks:
+                stopping.wait_count = 0
+                stopping.best_score = torch.tensor(
+                    math.inf if stopping.mode == "min" else -math.inf
+                )
+
+    def on_train_epoch_start(self, trainer: Trainer, method: WarmUpMethod) -> None:
+        if not self._may_shorten or method.epochs_since_warmup >= 0:
+            return
+        for timer in callbacks_of(trainer, Timer):
+            elapsed, remaining = timer.time_elapsed(), timer.time_remaining()
+            is_due = remaining is not None and elapsed * _WARMUP_PARTS >= elapsed + remaining
+            if trainer.strategy.broadcast(is_due):
+                method.set_warmup(trainer.current_epoch)
+
+    def on_train_end(self, trainer: Trainer, method: WarmUpMethod) -> None:
+        start = method.regularized_from
+        if 0 < trainer.current_epoch <= start and not is_trial(trainer):
+            warnings.warn(
+                f"The run was stopped before {type(method).__name__} set in, in epoch {start}, so "
+                "it trained as Supervised does; lower warmup_epochs.",
+                stacklevel=1,
+            )

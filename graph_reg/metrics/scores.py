@@ -44,6 +44,16 @@ def title_of(score: str, setting: str = "metric") -> str:
     return TITLES[score]
 
 
+def check_monitor_name(monitor: str, setting: str = "monitor") -> str:
+    if not monitor.startswith("val/"):
+        raise GraphRegError(
+            f"{setting} is {monitor!r}; choose a validation score, such as val/acc."
+        )
+    if monitor != "val/loss":
+        title_of(monitor.removeprefix("val/"), f"The score in {setting}")
+    return monitor
+
+
 def headline(num_classes: int) -> str:
     """The score to judge by. With two classes one is often rare, which accuracy would hide."""
     return "roc_auc" if num_classes == 2 else "acc"

@@ -10,16 +10,23 @@ import pandas as pd
 import scipy.sparse
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.tables import edges, features, identity, inputs, kinds, labels, nodes, roles
+from graph_reg.tables import edges, identity, inputs, labels, nodes, roles
+from graph_reg.tables.cells import holds_sequences
+from graph_reg.tables.encoders import Block, Source, Words, joined_blocks, new_encoders
+from graph_reg.tables.feature_files import read_feature_file
+from graph_reg.tables.kinds import NodeTypes
 from graph_reg.tables.label_files import with_label_files
 from graph_reg.tables.options import Options, Sources, as_list
-from graph_reg.tables.table import Fitted, Table, listing, normal
+from graph_reg.tables.schema import EDGE_COUNTS, Schema
+from graph_reg.tables.table import Table, as_text, listing, normal
 
+POSITIONS = 40
+STRUCTURAL_FEATURES = POSITIONS + 2
 _NAME_WORDS = 5
 _SHORT_TEXT_WORDS = 30
 _TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-POSITIONS = 40
-STRUCTURAL_FEATURES = POSITIONS + 2
+_SHOWN_COLUMNS, _SHOWN_CHARACTERS = 4, 200
+_SHOWN_ROLES = (roles.TEXT, roles.ID_LIKE, roles.CATEGORY, roles.LIST, roles.NUMERIC)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,130 +44,163 @@ class Tables:
     needs_prediction: np.ndarray
     parts: np.ndarray | None
     """As the split column states them, if there is one."""
-    blocks: features.Blocks
+    blocks: dict[str, Block]
     adjacency: scipy.sparse.csr_array | None
     """Its rows are the edges' targets. It has no self-loops."""
     is_undirected: bool
-    fitted: Fitted
+    schema: Schema
     report: list[str]
 
     @cached_property
-    def fingerprints(self) -> tuple[pd.DataFrame, np.ndarray]:
-        return identity.cell_hashes(self.table, self.fitted["roles"], len(self.hashes))
+    def identity(self) -> identity.Nodes:
+        """What these nodes can be recognised by."""
+        return identity.Nodes.of(self.table, self.schema, self.hashes, self.adjacency)
+
+    def describe(self, rows: np.ndarray) -> pd.DataFrame:
+        """These nodes' ids, and a few columns that a person would know them by."""
+        layout, cells = self.schema.layout, self.table.cells.iloc[rows]
+        is_ambiguous = layout.has_id_spaces and not self.ids.values.is_unique
+        shown = {"id": (self.ids.keys if is_ambiguous else self.ids.values).iloc[rows].array}
+        names = [self.table.named(name) for role in _SHOWN_ROLES for name in layout.having(role)]
+        plain = [n for n in names if n and n != inputs.KIND and not holds_sequences(cells[n])]
+        for name in plain[:_SHOWN_COLUMNS]:
+            title = f"{name} (column)" if normal(name) in ("id", "label", "suggested") else name
+            shown[title] = as_text(cells[name]).str[:_SHOWN_CHARACTERS].array
+        return pd.DataFrame(shown)
 
 
 def read_tables(
-    sources: Sources, options: Options, trained: Fitted | None = None, may_lack_labels: bool = False
+    sources: Sources, options: Options, trained: Schema | None = None, may_lack_labels: bool = False
 ) -> Tables:
     """Read the input, and settle how; or, for a later export, read it as training did."""
-    fitted = dict(trained or {})
     notes: list[str] = []
-    feature_file, label_files = sources.features, as_list(sources.label_files)
-    node_sources, edge_sources, options = inputs.without_networkx(
-        sources.nodes, sources.edges, options
+    sources, options = inputs.without_networkx(sources, options)
+    if trained:
+        _check_sources(sources, options, trained)
+    label_files = as_list(sources.label_files)
+    table, ids, taken, lists, layout = inputs.read_files(
+        sources, options, trained.layout if trained else None, may_lack_labels or bool(label_files)
     )
-    given = {"edges": bool(as_list(edge_sources)), "features": feature_file is not None}
-    for setting, was_given in fitted.setdefault("given", given).items():
-        if given[setting] != was_given:
-            how = "with" if was_given else "without"
-            raise GraphRegError(f"The model was trained {how} --data.{setting}; do the same now.")
-    table, ids, taken, lists = inputs.read_files(
-        node_sources, edge_sources, options, fitted, may_lack_labels or bool(label_files)
-    )
-    if lists and feature_file is None and set(table.names) <= set(taken.values()):
+    if lists and sources.features is None and set(table.names) <= set(taken.values()):
         table, ids = inputs.with_nodes_of_edges(table, ids, lists, notes)
-
     are_suggested = False
     if label_files:
         table, are_suggested = with_label_files(table, ids, taken, label_files, options, notes)
 
-    size = len(table.cells)
-    classes = np.full(size, -1)
-    if "label" in taken:
-        classes = labels.read_classes(table, taken["label"], options, fitted, may_lack_labels)
-        if new := sorted(set(table.text(taken["label"])[classes == -2])):
-            notes.append(f"has labels that the model cannot predict: {listing(new)}")
+    label = taken.get("label")
+    if trained:
+        names, earlier_values = trained.class_names, trained.class_values
+    else:
+        names = earlier_values = labels.find_classes(
+            table, taken["label"], options, may_lack_labels
+        )
+    classes = labels.read_classes(table, label, options, names, notes)
+    values = labels.class_values(table.cells.get(label), classes, earlier_values)
     parts = labels.read_parts(table, taken["split"]) if "split" in taken else None
-    adjacency, is_undirected, counts = None, True, np.empty((size, 0))
-    report = [f"No edge list: each node joins its {options.neighbors} nearest by features"]
-    if lists:
-        adjacency, is_undirected, counts, report = edges.read_edges(
-            lists, options, ids.keys, table.source, fitted
-        )
-    eligible = np.ones(size, bool)
+    rules = trained.edges if trained else None
+    links = edges.read_edges(lists, options, table.source, ids.keys, layout.has_id_spaces, rules)
+
+    node_types = trained.node_types if trained else None
+    eligible = np.ones(len(classes), bool)
     if name := taken.get("type"):
-        types, eligible = kinds.merge_alike(
-            table.text(name), classes >= 0, adjacency, counts, fitted
-        )
+        node_types = node_types or NodeTypes.fit(table.text(name), classes >= 0, links)
+        types, eligible = node_types.transform(table.text(name), classes >= 0)
         table = replace(table, cells=table.cells.assign(**{name: types.array}))
         if not eligible.all():
             notes.append(f"predicts nothing for {(~eligible).sum():,} nodes of unlabelled types")
-    if trained is None:
-        special = {name: roles.CATEGORY if role == "type" else role for role, name in taken.items()}
+
+    file = None if sources.features is None else read_feature_file(sources.features, ids.keys)
+    source = Source(table, file, notes)
+    if trained:
+        if file and trained.feature_file:
+            file.check_against(trained.feature_file)
+        schema = replace(trained, text_model=options.text_model or trained.text_model)
+        outputs = [encoder.transform(source) for encoder in schema.encoders]
+    else:
         readable = classes if parts is None else np.where(parts == 2, -1, classes)
-        is_open = eligible & (classes < 0)
-        fitted["roles"] = roles.assign_roles(table, options, special, readable, is_open)
-        fitted["type"] = taken.get("type")
-
-    blocks = _feature_blocks(table, ids, feature_file, options, fitted, notes)
-    blocks |= {"edges by type": counts} if counts.size else {}
-    report = table.report(fitted["roles"], notes) + report
-    values = labels.class_values(table.cells.get(taken.get("label")), classes, fitted)
-    hashes = identity.id_hashes(ids.keys)
-    return Tables(
-        table,
-        ids,
-        hashes,
-        classes,
-        values,
-        are_suggested,
-        eligible,
-        parts,
-        blocks,
-        adjacency,
-        is_undirected,
-        fitted,
-        report,
-    )
-
-
-def _feature_blocks(
-    table: Table,
-    ids: nodes.Ids,
-    feature_file: str | Path | None,
-    options: Options,
-    fitted: Fitted,
-    notes: list[str],
-) -> features.Blocks:
-    """The blocks, and in `fitted` whether features must be derived from the edges as well."""
-    model = fitted.setdefault("text_model", options.text_model)
-    if options.text_model and Path(options.text_model).name != Path(model or "").name:
-        raise GraphRegError(
-            f"The model was trained with text_model {model}; leave that setting out."
+        found = roles.assign_roles(table, options, taken, readable, eligible & (classes < 0))
+        layout = replace(layout, roles=found)
+        if options.text_model and not layout.having(roles.TEXT):
+            raise table.ask("has no column of text for text_model", "text")
+        encoders = new_encoders(found, bool(options.text_model), file)
+        outputs = [encoder.fit_transform(source) for encoder in encoders]
+        schema = Schema(
+            layout=layout,
+            class_names=names,
+            class_values=values if labels.are_plain(values) else names,
+            node_types=node_types,
+            edges=links.rules,
+            feature_file=file.digests if file else None,
+            encoders=encoders,
+            text_model=options.text_model,
+            has_structure=bool(options.structure),
         )
-    fitted["text_model"] = options.text_model or model
-    texts = [name for name, role in fitted["roles"].items() if role == roles.TEXT]
-    if model and not texts:
-        raise table.ask("has no column of text for text_model", "text")
-    blocks = features.column_blocks(table, fitted, notes)
-    if feature_file is not None:
-        blocks |= features.file_blocks(Path(feature_file).expanduser(), ids.keys, fitted, notes)
-    words = {} if model else {n: blocks[f"column {normal(n)}"].sum() / len(ids.keys) for n in texts}
-    if short := [name for name in words if words[name] < _SHORT_TEXT_WORDS]:
-        notes.append(f"for short texts ({listing(short)}), try --data.text_model {_TEXT_MODEL}")
+        if options.structure is None and lists:
+            schema = replace(schema, has_structure=_says_little(schema, outputs))
 
-    blocks = {key: block for key, block in blocks.items() if block.shape[1:] != (0,)}
-    others = [
-        n for n, role in fitted["roles"].items() if role in roles.FEATURE_ROLES and n not in words
-    ]
-    says_little = not (set(others) - {fitted.get("type")} or feature_file) and all(
-        count < _NAME_WORDS for count in words.values()
+    blocks = joined_blocks(schema.encoders, outputs)
+    _check_and_note_features(source, schema, outputs, bool(blocks))
+    if links.counts.size:
+        blocks[EDGE_COUNTS] = links.counts
+    return Tables(
+        table=table,
+        ids=ids,
+        hashes=identity.id_hashes(ids.keys),
+        labels=classes,
+        class_values=values,
+        are_suggested=are_suggested,
+        needs_prediction=eligible,
+        parts=parts,
+        blocks=blocks,
+        adjacency=links.adjacency,
+        is_undirected=links.is_undirected,
+        schema=schema,
+        report=table.report(layout.roles, notes) + links.report,
     )
-    wanted = fitted["given"]["edges"] and (says_little or not blocks)
-    if fitted.setdefault("structure", wanted if options.structure is None else options.structure):
-        notes.append("derives features from the edges: each node's place in the graph, and degree")
-    if not blocks and not fitted["given"]["edges"]:
+
+
+def _check_sources(sources: Sources, options: Options, trained: Schema) -> None:
+    for setting, then in ("edges", trained.edges), ("features", trained.feature_file):
+        if bool(as_list(getattr(sources, setting))) != (then is not None):
+            how = "without" if then is None else "with"
+            raise GraphRegError(f"The model was trained {how} --data.{setting}; do the same now.")
+    # Only the names are compared, as the model's folder may have moved.
+    if options.text_model and Path(options.text_model).name != Path(trained.text_model or "").name:
+        raise GraphRegError(
+            f"The model was trained with text_model {trained.text_model}; leave that setting out."
+        )
+
+
+def _word_counts(schema: Schema, outputs: list[Block]) -> dict[str, float]:
+    """For each column of words, how many known ones a node has on average."""
+    return {
+        encoder.title: output.sum() / output.shape[0]
+        for encoder, output in zip(schema.encoders, outputs, strict=True)
+        if isinstance(encoder, Words)
+    }
+
+
+def _says_little(schema: Schema, outputs: list[Block]) -> bool:
+    """Whether the nodes have no features but their names and their types."""
+    if all(output.shape[1:] == (0,) for output in outputs):
+        return True
+    names = {name for name, count in _word_counts(schema, outputs).items() if count < _NAME_WORDS}
+    columns = {name for role in roles.FEATURE_ROLES for name in schema.layout.having(role)}
+    return not schema.feature_file and columns <= {*names, schema.layout.type_column}
+
+
+def _check_and_note_features(
+    source: Source, schema: Schema, outputs: list[Block], has_features: bool
+) -> None:
+    table, file, notes = source
+    if not has_features and schema.edges is None:
         raise GraphRegError(f"{table.source} has no feature; add some, or give --data.edges.")
-    if not blocks and not fitted["structure"]:
+    if not has_features and not schema.has_structure:
         raise GraphRegError(f"{table.source} has no feature; set --data.structure true.")
-    return blocks
+    if file:
+        notes.append(f"took {outputs[-1].shape[1]:,} features from {file.path}")
+    counts = _word_counts(schema, outputs)
+    if short := [name for name, count in counts.items() if count < _SHORT_TEXT_WORDS]:
+        notes.append(f"for short texts ({listing(short)}), try --data.text_model {_TEXT_MODEL}")
+    if schema.has_structure:
+        notes.append("derives features from the edges: each node's place in the graph, and degree")

@@ -23,10 +23,10 @@ Tokens = tuple[np.ndarray, pd.Series]
 """The row of each token, and the tokens."""
 
 
-def words(text: pd.Series, whole: bool = True) -> Tokens:
-    """The words of folded text. Unless they are `whole`, they end at a combining mark."""
-    marks = r"\pM\x{200c}\x{200d}" * whole
-    letter = f"([{UNSPACED}][{marks}]*)" if whole else f"([{UNSPACED}])"
+def words(text: pd.Series, keeps_marks: bool = True) -> Tokens:
+    """The words of folded text. Unless it `keeps_marks`, they end at a combining mark."""
+    marks = r"\pM\x{200c}\x{200d}" if keeps_marks else ""
+    letter = f"([{UNSPACED}][{marks}]*)" if keeps_marks else f"([{UNSPACED}])"
     spaced = pc.replace_substring_regex(pa.array(text), letter, r" \1 ")
     split = pc.split_pattern_regex(spaced, rf"[^\pL\pN_{UNSPACED}{marks}]+")
     return _nonblank(np.asarray(pc.list_parent_indices(split)), pc.list_flatten(split).to_pandas())

@@ -19,9 +19,10 @@ def overview(
     edges, homophily = "", []
     if adjacency is not None:
         is_symmetric = (adjacency != adjacency.T).nnz == 0
-        count, kind = adjacency.nnz // (1 + is_symmetric), "un" * is_symmetric + "directed"
+        count = adjacency.nnz // 2 if is_symmetric else adjacency.nnz
+        kind = "undirected" if is_symmetric else "directed"
         linked = np.diff(adjacency.indptr) + np.bincount(adjacency.indices, minlength=len(labels))
-        weighted = ", weighted" * bool((adjacency.data != 1).any())
+        weighted = ", weighted" if (adjacency.data != 1).any() else ""
         edges = f" ({(linked == 0).sum():,} isolated), {count:,} {kind}{weighted} edges"
         homophily = [_homophily(adjacency, np.where(parts == 0, labels, -1), is_symmetric)]
     return [
@@ -47,7 +48,8 @@ def _homophily(adjacency: scipy.sparse.csr_array, known: np.ndarray, is_symmetri
         return "Homophily: unknown, as no edge joins two training nodes"
     same = classes[among.row] == classes[among.col]
     chance = np.square(np.bincount(classes) / len(classes)).sum()
+    count = len(same) // 2 if is_symmetric else len(same)
     return (
-        f"Homophily: {same.mean():.0%} of the {len(same) // (1 + is_symmetric):,} edges between "
+        f"Homophily: {same.mean():.0%} of the {count:,} edges between "
         f"training nodes stay within a class; by chance, {chance:.0%} would"
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
@@ -17,7 +17,7 @@ from graph_reg.tables.headers import HeaderRule, text_above_numbers
 from graph_reg.tables.nodes import in_space
 from graph_reg.tables.numbers import NUMBER, parse_numbers
 from graph_reg.tables.options import Column, Options
-from graph_reg.tables.table import Fitted, Table, canonical, folded, listing, normal
+from graph_reg.tables.table import Table, canonical, folded, listing, normal
 
 MAX_TYPES = 32
 _NODE, _PAIR = r"(_?node)?(_?id)?", r"(id|node|vertex|user|n|v)_?"
@@ -42,7 +42,29 @@ class EdgeList:
 
     def ends(self, spaced: bool = False) -> list[pd.Series]:
         names = self.roles["source"], self.roles["target"]
-        return [in_space(self.table.text(name), name * spaced) for name in names]
+        return [in_space(self.table.text(n), n) if spaced else self.table.text(n) for n in names]
+
+
+@dataclass(frozen=True)
+class EdgeRules:
+    """How the edges of training were read. Models of format 1 have both switches off."""
+
+    types: list[str] = field(default_factory=list)
+    """The types whose edges are counted for each node."""
+    reads_direction_in_title: bool = True
+    ranks_heavy_weights: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """All edge lists together. Without any, `adjacency` and `rules` are None."""
+
+    adjacency: scipy.sparse.csr_array | None
+    is_undirected: bool
+    counts: np.ndarray
+    """The log of each node's number of edges of each type; no column if there is just one type."""
+    rules: EdgeRules | None
+    report: list[str]
 
 
 def header_rule(options: Options, is_id: Callable[[str], bool]) -> HeaderRule:
@@ -77,7 +99,7 @@ def edge_list(table: Table, options: Options, among: list[Table], num_nodes: int
             f"{table.source} looks like an adjacency matrix, with {rows} rows and {width} columns; "
             "give --data.edges a list with a row for each edge: source, target and any weight."
         )
-    wanted = ["source", "target", *["weight"] * options.weighted]
+    wanted = ["source", "target", "weight"] if options.weighted else ["source", "target"]
     given = {role: getattr(options, role) for role in [*wanted, "edge_type"]}
     roles = {
         role: table.require(column, role)
@@ -120,21 +142,30 @@ def positions(ends: pd.Series, ids: pd.Series) -> np.ndarray:
 
 
 def read_edges(
-    lists: list[EdgeList], options: Options, ids: pd.Series, nodes_source: str, fitted: Fitted
-) -> tuple[scipy.sparse.csr_array, bool, np.ndarray, list[str]]:
-    """The adjacency matrix, whether it is undirected, each node's edges by type, and a report."""
+    lists: list[EdgeList],
+    options: Options,
+    nodes_source: str,
+    ids: pd.Series,
+    spaced: bool,
+    trained: EdgeRules | None,
+) -> Edges:
+    """The edges among the nodes of these `ids`, which are `spaced` if they have id spaces."""
+    if not lists:
+        report = [f"No edge list: each node joins its {options.neighbors} nearest by features"]
+        return Edges(None, True, np.empty((len(ids), 0)), None, report)
+    rules = trained or EdgeRules()
     matrices, typed, report, is_undirected = [], [], [], True
     for number, edges in enumerate(lists):
         table, roles = edges.table, edges.roles
         with ThreadPoolExecutor() as threads:  # This is most of the work, and Arrow frees the GIL.
-            ends = list(threads.map(positions, edges.ends(fitted["id_spaces"]), [ids, ids]))
+            ends = list(threads.map(positions, edges.ends(spaced), [ids, ids]))
         for role, found in zip(("source", "target"), ends, strict=True):
             remedy = f"add it to {nodes_source}, remove this edge, or check --data.id"
             table.refuse(found < 0, roles[role], f"no node has the id {{}}; {remedy}")
-        one_way, notes = _one_way(edges, options, fitted)
+        one_way, notes = _one_way(edges, options, rules)
         is_undirected &= not one_way.any()
         matrices.append(_merge(ends, _weights(edges), one_way, len(ids), notes))
-        _rescale(matrices[-1].data, fitted, notes)
+        _rescale(matrices[-1].data, rules, notes)
         ignored = dict.fromkeys(table.names, "ignored")
         report += table.report(ignored | {name: role for role, name in roles.items()}, notes)
         if "edge_type" in roles or len(lists) > 1:
@@ -142,7 +173,9 @@ def read_edges(
             types = folded(table.text(column)) if column else f"list {number}"
             typed.append(pd.DataFrame({"source": ends[0], "target": ends[1], "type": types}))
     adjacency = reduce(scipy.sparse.csr_array.maximum, matrices)
-    return adjacency, is_undirected, _counts_by_type(typed, len(ids), fitted), report
+    if trained is None:
+        rules = replace(rules, types=_commonest_types(typed))
+    return Edges(adjacency, is_undirected, _counts(typed, rules.types, len(ids)), rules, report)
 
 
 def _weights(edges: EdgeList) -> np.ndarray | None:
@@ -156,7 +189,7 @@ def _weights(edges: EdgeList) -> np.ndarray | None:
     return weights
 
 
-def _one_way(edges: EdgeList, options: Options, fitted: Fitted) -> tuple[np.ndarray, list[str]]:
+def _one_way(edges: EdgeList, options: Options, rules: EdgeRules) -> tuple[np.ndarray, list[str]]:
     table, name = edges.table, edges.roles.get("direction")
     if options.directed is None and name is not None:
         stated = table.text(name).str.lower().map(_DIRECTIONS)
@@ -164,7 +197,7 @@ def _one_way(edges: EdgeList, options: Options, fitted: Fitted) -> tuple[np.ndar
         return stated.to_numpy(bool), []
     directed, notes = options.directed, []
     snap = re.search(r"(?im)^#\s*(un)?directed\b", "\n".join(table.titles))
-    if directed is None and snap and fitted.setdefault("direction_in_title", True):
+    if directed is None and snap and rules.reads_direction_in_title:
         directed = not snap[1]
     elif directed is None:
         notes.append("does not state a direction; set --data.directed true if edges have one")
@@ -200,26 +233,30 @@ def _merge(
     return (directed + undirected if directed.nnz else undirected).astype(float, copy=False)
 
 
-def _rescale(weights: np.ndarray, fitted: Fitted, notes: list[str]) -> None:
+def _rescale(weights: np.ndarray, rules: EdgeRules, notes: list[str]) -> None:
     """To a mean of 1, in place, so that a self-loop weighs as much as a typical edge."""
     if len(weights) == 0 or weights.min() == weights.max():
         weights[:] = 1
         return
-    if weights.std() > _HEAVY_TAIL * weights.mean() and fitted.setdefault("ranked_weights", True):
+    if weights.std() > _HEAVY_TAIL * weights.mean() and rules.ranks_heavy_weights:
         weights[:] = 0.5 + pd.Series(weights).rank(pct=True)
         notes.append("has a few weights that would drown the rest, so only their order is used")
     weights /= weights.mean()
 
 
-def _counts_by_type(typed: list[pd.DataFrame], size: int, fitted: Fitted) -> np.ndarray:
-    """The log of each node's number of edges of each type; no column if there is just one type."""
+def _commonest_types(typed: list[pd.DataFrame]) -> list[str]:
     if not typed:
-        if fitted.setdefault("edge_types", []):
-            raise GraphRegError("The model was trained on several types of edge; keep them apart.")
+        return []
+    sizes = pd.concat([edges.type for edges in typed]).value_counts()
+    return sorted(sizes.sort_index().nlargest(MAX_TYPES).index) if len(sizes) > 1 else []
+
+
+def _counts(typed: list[pd.DataFrame], types: list[str], size: int) -> np.ndarray:
+    if not types:
         return np.empty((size, 0))
+    if not typed:
+        raise GraphRegError("The model was trained on several types of edge; keep them apart.")
     edges = pd.concat(typed)
-    commonest = edges.type.value_counts().sort_index().nlargest(MAX_TYPES).index
-    types = fitted.setdefault("edge_types", sorted(commonest) if len(commonest) > 1 else [])
     columns = pd.Index(types, dtype="str").get_indexer(edges.type)
     cells = edges[["source", "target"]].to_numpy(int) * len(types) + columns[:, None]
     counts = np.bincount(cells[columns >= 0].ravel(), minlength=size * len(types))

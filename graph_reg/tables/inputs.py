@@ -2,9 +2,8 @@
 
 import sys
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,19 +12,33 @@ from graph_reg.core.errors import GraphRegError
 from graph_reg.tables import edges, nodes
 from graph_reg.tables.headers import read_table
 from graph_reg.tables.label_files import USUAL_LABEL
-from graph_reg.tables.options import Options, as_list
-from graph_reg.tables.table import Fitted, Table, listing, normal
+from graph_reg.tables.options import Options, Sources, as_list
+from graph_reg.tables.table import Table, listing, normal
 
 KIND = "(kind of table)"
 _USUAL_TYPE = r".*:label|~label|node_?type"
 _SAMPLED_EDGES = 5000
 
 
-def without_networkx(graph: Any, edge_sources: Any, options: Options) -> tuple[Any, Any, Options]:
+@dataclass(frozen=True)
+class Layout:
+    """What the node tables' columns are for."""
+
+    id_columns: list[str]
+    has_id_spaces: bool
+    type_column: str | None
+    roles: dict[str, str] = field(default_factory=dict)
+
+    def having(self, role: str) -> list[str]:
+        return [name for name, its_role in self.roles.items() if its_role == role]
+
+
+def without_networkx(sources: Sources, options: Options) -> tuple[Sources, Options]:
     """A NetworkX graph as the two tables that it amounts to; anything else as it is."""
+    graph = sources.nodes
     if "networkx" not in sys.modules or not isinstance(graph, sys.modules["networkx"].Graph):
-        return graph, edge_sources, options
-    if edge_sources is not None:
+        return sources, options
+    if sources.edges is not None:
         raise GraphRegError("A NetworkX graph brings its own edges; leave edges out.")
     attributes = pd.DataFrame([data for _, data in graph.nodes(data=True)], dtype=object)
     attributes = attributes.convert_dtypes().assign(**{"(node)": pd.Series(list(graph))})
@@ -38,19 +51,22 @@ def without_networkx(graph: Any, edge_sources: Any, options: Options) -> tuple[A
     links = links.drop(columns=[n for n in links.columns[2:] if links[n].isna().all()])
     directed = graph.is_directed() and options.directed is not False
     options = replace(options, id="(node)", directed=directed, weight=None, edge_type=None)
-    return attributes, links.fillna({"weight": 1}), options
+    return sources._replace(nodes=attributes, edges=links.fillna({"weight": 1})), options
 
 
 def read_files(
-    node_sources: Any, edge_sources: Any, options: Options, fitted: Fitted, may_lack_label: bool
-) -> tuple[Table, nodes.Ids, dict[str, str], list[edges.EdgeList]]:
-    """All nodes as one table, their ids, the names of the special columns, and the edge lists."""
-    rule = nodes.header_rule(options, fitted.get("roles", ()))
-    tables = [read_table(source, rule, options) for source in as_list(node_sources)]
+    sources: Sources, options: Options, trained: Layout | None, may_lack_label: bool
+) -> tuple[Table, nodes.Ids, dict[str, str], list[edges.EdgeList], Layout]:
+    """All nodes as one table, their ids, the special columns by role, the edge lists and a layout.
+
+    Unless it is the `trained` one, the layout has no roles yet.
+    """
+    rule = nodes.header_rule(options, trained.roles if trained else ())
+    tables = [read_table(source, rule, options) for source in as_list(sources.nodes)]
     if not tables:
         raise GraphRegError("There is no node table; give --data.nodes.")
-    for empty in [table for table in tables if table.cells.empty]:
-        raise GraphRegError(f"{empty.source} has no rows; give it one for each node.")
+    if empty := [table.source for table in tables if table.cells.empty]:
+        raise GraphRegError(f"{empty[0]} has no rows; give it one for each node.")
 
     def is_id(cell: str) -> bool:
         return any(
@@ -61,40 +77,41 @@ def read_files(
         )
 
     rule, size = edges.header_rule(options, is_id), sum(len(table.cells) for table in tables)
-    listed = [read_table(source, rule, options) for source in as_list(edge_sources)]
+    listed = [read_table(source, rule, options) for source in as_list(sources.edges)]
     lists = [edges.edge_list(table, options, listed, size) for table in listed]
     samples = [end[:: len(end) // _SAMPLED_EDGES + 1] for each in lists for end in each.ends()]
     ends = pd.concat(samples) if lists else None
-    id_names = [_id_column(table, tables, ends, options, fitted) for table in tables]
-    fitted.setdefault("id_columns", list(filter(None, id_names)))
+    id_names = [_id_column(table, tables, ends, options, trained) for table in tables]
 
     table = nodes.stack(tables, id_names)
-    trained = [name for name, role in fitted.get("roles", {}).items() if role == "label"]
-    label = str(options.label or [*trained, USUAL_LABEL][0])
+    label = str(options.label or (trained.having("label")[0] if trained else USUAL_LABEL))
     if may_lack_label and not label.lstrip("-").isdecimal():
         options = replace(options, label=label)
         if not table.named(label):
             if not trained:
                 _refuse_misspelling(table, label)
             table = replace(table, cells=table.cells.assign(**{label: ""}))
-    taken = _special_columns(table, options, fitted) | ({"id": id_names[0]} if id_names[0] else {})
+    taken = _special_columns(table, options, trained) | ({"id": id_names[0]} if id_names[0] else {})
     if len(set(taken.values())) < len(taken):
         raise table.ask(f"has one column in two roles ({listing(list(taken))})", "label")
-    if fitted.get("type", KIND if len(tables) > 1 and "type" not in taken else None) == KIND:
+    type_column = taken.get("type", KIND if len(tables) > 1 else None)
+    layout = trained or Layout(list(filter(None, id_names)), len(tables) > 1, type_column)
+    if layout.type_column == KIND:
         table, taken["type"] = _with_kinds(table, tables, taken), KIND
     keys = None
-    if fitted.setdefault("id_spaces", len(tables) > 1) and id_names[0]:
+    if layout.has_id_spaces and id_names[0]:
         pairs = zip(tables, map(str, id_names), strict=True)
         spaced = [nodes.in_space(each.text(name), name) for each, name in pairs]
         keys = pd.concat(spaced, ignore_index=True)
-    return table, nodes.read_ids(table, taken.get("id"), keys), taken, lists
+    return table, nodes.read_ids(table, taken.get("id"), keys), taken, lists, layout
 
 
 def _refuse_misspelling(table: Table, label: str) -> None:
     """Labels may get a new column, but one of almost that name, with gaps, was probably meant."""
     names = {normal(name): name for name in table.names}
     for close in get_close_matches(normal(label), names, cutoff=0.75):
-        if (table.text(name := names[close]) == "").any():
+        name = names[close]
+        if (table.text(name) == "").any():
             raise GraphRegError(
                 f"{table.source} has no column {label!r}, but has {name!r}; set --data.label "
                 f"to that. If {label!r} is a new label, add an empty column of that name."
@@ -102,23 +119,30 @@ def _refuse_misspelling(table: Table, label: str) -> None:
 
 
 def _id_column(
-    table: Table, among: list[Table], ends: pd.Series | None, options: Options, fitted: Fitted
+    table: Table,
+    among: list[Table],
+    ends: pd.Series | None,
+    options: Options,
+    trained: Layout | None,
 ) -> str | None:
     if options.id is not None and (
         table.named(options.id) or not any(t.named(options.id) for t in among)
     ):
         return table.require(options.id, "id")
-    earlier = fitted.get("id_columns")
-    if earlier == [] or (name := next(filter(None, map(table.named, earlier or ())), None)):
-        return name if earlier else None
+    if trained:
+        name = next(filter(None, map(table.named, trained.id_columns)), None)
+        if name or not trained.id_columns:
+            return name
     taken = {table.find(column) for column in (options.label, options.split) if column is not None}
     return nodes.id_column(table, taken, ends, 0.5 / len(among))
 
 
-def _special_columns(table: Table, options: Options, fitted: Fitted) -> dict[str, str]:
+def _special_columns(table: Table, options: Options, trained: Layout | None) -> dict[str, str]:
     """The names of the label, split and type columns. A later export may lack the first two."""
-    earlier = {role: name for name, role in fitted.get("roles", {}).items()}
-    earlier["type"] = fitted.get("type")
+    earlier: dict[str, str | None] = {}
+    if trained:
+        earlier = {role: name for name, role in trained.roles.items()}
+        earlier["type"] = trained.type_column
     if options.label is None and "label" not in earlier:
         raise table.ask("needs a column to predict", "label")
     taken = {}
@@ -132,9 +156,10 @@ def _special_columns(table: Table, options: Options, fitted: Fitted) -> dict[str
             taken[role] = table.require(given, setting)
         elif name := was and table.named(was):
             taken[role] = name
-    if "type" not in fitted and "type" not in taken:
-        # Neo4j's data science client calls them labels.
-        usual = table.matching(_USUAL_TYPE) + table.matching("labels") * bool(table.named("nodeId"))
+    if not trained and "type" not in taken:
+        usual = table.matching(_USUAL_TYPE)
+        if table.named("nodeId"):  # Neo4j's data science client calls them labels.
+            usual += table.matching("labels")
         ignored = [table.require(column, "ignore") for column in as_list(options.ignore)]
         if usual and usual[0] not in [*taken.values(), *ignored]:
             taken["type"] = usual[0]
@@ -146,7 +171,7 @@ def _with_kinds(table: Table, tables: list[Table], taken: dict[str, str]) -> Tab
     special = {normal(taken[role]) for role in taken.keys() & {"label", "split"}}
     columns = ["+".join(sorted(set(map(normal, each.names)) - special)) for each in tables]
     kinds = pd.Series(columns).str.replace(r"[^\w+]", "_", regex=True)
-    kinds += ["; labelled" * bool(each.named(taken.get("label", "\0"))) for each in tables]
+    kinds += ["; labelled" if each.named(taken.get("label", "\0")) else "" for each in tables]
     column = kinds.repeat([len(each.cells) for each in tables]).array
     return replace(table, cells=table.cells.assign(**{KIND: column}))
 

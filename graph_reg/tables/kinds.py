@@ -1,46 +1,55 @@
 """Which types of node can have the label."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from graph_reg.tables.table import Fitted
+from graph_reg.tables.edges import Edges
 
 
-def merge_alike(
-    types: pd.Series,
-    labelled: np.ndarray,
-    adjacency: scipy.sparse.csr_array | None,
-    edge_counts: np.ndarray,
-    fitted: Fitted,
-) -> tuple[pd.Series, np.ndarray]:
-    """Each node's type as the model is to see it, and whether the node can have the label.
+@dataclass(frozen=True)
+class NodeTypes:
+    """The types that had labels in training, commonest first, and others' `twins` among them.
 
-    A type without labels, such as `UnclassifiedMovie`, counts as one that had labels in training
-    if they share a name, as `Movie;New` and `Movie` do, or are linked to the graph in the same way.
+    A type without labels, such as `UnclassifiedMovie`, counts as one that had some if they share a
+    name, as `Movie;New` and `Movie` do, or are twins: linked to the graph in the same way.
     """
-    codes, found = pd.factorize(types)
-    fitted.setdefault("labelled_types", types[labelled].value_counts().index.tolist())
-    known: list[str] = fitted["labelled_types"]
-    if not known:  # Before any label exists, each type may get one.
-        return types, np.ones(len(types), bool)
-    if "twins" not in fitted:
-        links = dict(zip(found, _links(codes, adjacency, edge_counts), strict=True))
-        fitted["twins"] = {
+
+    labelled: list[str]
+    twins: dict[str, str]
+
+    @classmethod
+    def fit(cls, types: pd.Series, has_label: np.ndarray, edges: Edges) -> "NodeTypes":
+        codes, found = pd.factorize(types)
+        labelled = types[has_label].value_counts().index.tolist()
+        if not labelled:
+            return cls([], {})
+        links = dict(zip(found, _links(codes, edges.adjacency, edges.counts), strict=True))
+        twins = {
             kind: other
-            for kind in found.difference(known)
-            for other in reversed(known)
+            for kind in found.difference(labelled)
+            for other in reversed(labelled)
             if links[kind].any() and (links[kind] == links[other]).all()
         }
+        return cls(labelled, twins)
 
-    def counts_as(kind: str) -> str | None:
-        sharing = [other for other in known if not kind or _names(kind) & _names(other)]
-        return kind if kind in known else [*sharing, fitted["twins"].get(kind)][0]
+    def transform(self, types: pd.Series, has_label: np.ndarray) -> tuple[pd.Series, np.ndarray]:
+        """Each node's type as the model is to see it, and whether the node can have the label."""
+        if not self.labelled:  # Before any label exists, each type may get one.
+            return types, np.ones(len(types), bool)
+        codes, found = pd.factorize(types)
+        merged = pd.Series(list(map(self._counts_as, found)), dtype="str")
+        merged = merged.take(codes).set_axis(types.index)
+        return merged.fillna(types), merged.notna().to_numpy() | has_label
 
-    merged = pd.Series(list(map(counts_as, found)), dtype="str").take(codes).set_axis(types.index)
-    return merged.fillna(types), merged.notna().to_numpy() | labelled
+    def _counts_as(self, kind: str) -> str | None:
+        if kind in self.labelled:
+            return kind
+        sharing = (other for other in self.labelled if not kind or _names(kind) & _names(other))
+        return next(sharing, self.twins.get(kind))
 
 
 def _names(kind: str) -> set[str]:

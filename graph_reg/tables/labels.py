@@ -8,7 +8,7 @@ import pandas as pd
 from graph_reg.core.errors import GraphRegError
 from graph_reg.tables.numbers import MISSING
 from graph_reg.tables.options import Options, as_list
-from graph_reg.tables.table import Fitted, Table, canonical, listing
+from graph_reg.tables.table import Table, canonical, listing
 
 MAX_CLASSES = 1000
 PART_NAMES = {
@@ -31,26 +31,39 @@ def is_label(keys: pd.Series, options: Options) -> pd.Series:
     return ~keys.isin(blanks | set(canonical(pd.Series(as_list(options.unlabelled), dtype="str"))))
 
 
+def find_classes(table: Table, name: str, options: Options, may_lack_labels: bool) -> list[str]:
+    """The names of the classes in the label column, in their order."""
+    sizes = table.text(name).value_counts(sort=False)
+    spellings = pd.Series(sizes.index)
+    labels = pd.DataFrame({"name": spellings, "key": canonical(spellings), "size": sizes.array})
+    labels = labels[is_label(labels.key, options)]
+    _check_labels(table, name, options, labels, may_lack_labels)
+    # Of a class's spellings, the commonest names it.
+    names = (
+        labels.sort_values(["size", "name"], ascending=[False, True]).drop_duplicates("key").name
+    )
+    values = pd.to_numeric(names, errors="coerce")
+    order = (values if values.notna().all() else names).sort_values(kind="stable").index
+    return names[order].tolist()
+
+
 def read_classes(
-    table: Table, name: str, options: Options, fitted: Fitted, may_lack_labels: bool
+    table: Table, name: str | None, options: Options, class_names: list[str], notes: list[str]
 ) -> np.ndarray:
-    """Each node's class number; -1 for none, and -2 for a label that a trained model lacks."""
+    """Each node's class number; -1 for none, and -2 for a label that is not among the classes."""
+    if name is None:
+        return np.full(len(table.cells), -1)
     codes, found = pd.factorize(table.text(name))
-    spellings, sizes = pd.Series(found), np.bincount(codes)
+    spellings = pd.Series(found)
     keys = canonical(spellings)
     labelled = is_label(keys, options)
-    if "classes" not in fitted:
-        labels = pd.DataFrame({"name": spellings, "key": keys, "size": sizes})[labelled]
-        _check_labels(table, name, options, labels, may_lack_labels)
-        # Of a class's spellings, the commonest names it.
-        names = labels.sort_values(["size", "name"], ascending=[False, True]).drop_duplicates("key")
-        values = pd.to_numeric(names.name, errors="coerce")
-        order = (values if values.notna().all() else names.name).sort_values(kind="stable").index
-        fitted["classes"] = names.name[order].tolist()
-    classes = pd.Series(range(len(fitted["classes"])), fitted["classes"])
+    classes = pd.Series(range(len(class_names)), class_names)
     by_key = classes.groupby(canonical(classes.index.to_series()).to_numpy()).first()
     numbers = spellings.map(classes).fillna(keys.map(by_key).where(labelled))
-    return numbers.fillna(-1 - (labelled & ~keys.isin(_DOUBTFUL))).to_numpy(int)[codes]
+    is_new = numbers.isna() & labelled & ~keys.isin(_DOUBTFUL)
+    if is_new.any():
+        notes.append(f"has labels that the model cannot predict: {listing(sorted(found[is_new]))}")
+    return numbers.fillna(-1).mask(is_new, -2).to_numpy(int)[codes]
 
 
 def _check_labels(
@@ -97,16 +110,17 @@ def _check_labels(
         )
 
 
-def class_values(cells: pd.Series | None, classes: np.ndarray, fitted: Fitted) -> list[Any]:
-    """Each class in the type that its labels have, here or else in training."""
-    values = list(fitted.get("class_values") or fitted["classes"])
-    if cells is not None and cells.dtype != "str":
-        numbers, rows = np.unique(classes[: len(cells)], return_index=True)
-        found = dict(zip(numbers, cells.iloc[rows].tolist(), strict=True))
-        values = [found.get(number, value) for number, value in enumerate(values)]
-    are_plain = all(type(value) in (bool, int, float, str) for value in values)
-    fitted.setdefault("class_values", values if are_plain else fitted["classes"])
-    return values
+def class_values(cells: pd.Series | None, classes: np.ndarray, earlier: list[Any]) -> list[Any]:
+    """Each class in the type that its labels have here, or else as it was `earlier`."""
+    if cells is None or cells.dtype == "str":
+        return list(earlier)
+    numbers, rows = np.unique(classes[: len(cells)], return_index=True)
+    found = dict(zip(numbers, cells.iloc[rows].tolist(), strict=True))
+    return [found.get(number, value) for number, value in enumerate(earlier)]
+
+
+def are_plain(values: list[Any]) -> bool:
+    return all(type(value) in (bool, int, float, str) for value in values)
 
 
 def read_parts(table: Table, name: str) -> np.ndarray:

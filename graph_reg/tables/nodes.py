@@ -78,7 +78,8 @@ def id_column(
         if len(rivals) > 1 or not _fitting(table, rivals, ends.head(100), share):
             fitting = _fitting(table, rivals, ends, share) or _fitting(table, free, ends, 0.9)
             candidates = fitting or candidates
-        candidates = candidates or named[: len(named) == 1]
+        if not candidates and len(named) == 1:
+            candidates = named
     if len(candidates) > 1:
         raise table.ask("has several columns that may hold the ids", "id", candidates)
     if not candidates and ends is not None:

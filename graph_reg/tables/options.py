@@ -107,4 +107,6 @@ class Options:
 
 def as_list(value: Any) -> list[Any]:
     """A setting that takes one value or several, as several."""
-    return list(value) if isinstance(value, list | tuple) else [value] * (value is not None)
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]

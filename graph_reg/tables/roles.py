@@ -23,9 +23,13 @@ _LEAST_LABELS = 20
 
 
 def assign_roles(
-    table: Table, options: Options, taken: dict[str, str], classes: np.ndarray, is_open: np.ndarray
+    table: Table,
+    options: Options,
+    special: dict[str, str],
+    classes: np.ndarray,
+    is_open: np.ndarray,
 ) -> dict[str, str]:
-    """A role for every column but the `taken` ones. See `gives_label_away` for the arrays."""
+    """Each column's role, given the special ones by role. See `gives_label_away` for the arrays."""
     settings = {
         "numeric": NUMERIC,
         "categorical": CATEGORY,
@@ -37,6 +41,7 @@ def assign_roles(
         for setting, role in settings.items()
         for column in as_list(getattr(options, setting))
     }
+    taken = {name: CATEGORY if role == "type" else role for role, name in special.items()}
     roles = {}
     for name in table.names:
         roles[name] = taken.get(name) or asked.get(name) or _role(table, name)

@@ -17,6 +17,18 @@ def random_ranks(classes: np.ndarray, seed: int) -> np.ndarray:
     return ranks
 
 
+def default_shares(cross_validates: bool, tests: bool = True) -> dict[str, float]:
+    """Where the shares of labels that a fit holds out differ from those of `Options`.
+
+    Args:
+        cross_validates: Whether the method scores itself, and so can train on every label.
+        tests: Whether a test follows the fit, as it does on the command line.
+    """
+    if cross_validates:
+        return {"val_fraction": 0.0, "test_fraction": 0.0}
+    return {} if tests else {"test_fraction": 0.0}
+
+
 def draw_parts(
     labels: np.ndarray, stated: np.ndarray | None, hashes: np.ndarray, options: Options, seed: int
 ) -> np.ndarray:
@@ -32,13 +44,14 @@ def draw_parts(
         pool = pool[hashes[pool].argsort()]
         classes, ranks = labels[pool], random_ranks(labels[pool], seed)
         sizes = np.bincount(classes)
-        shares = np.array([options.val_fraction, options.test_fraction * (stated is None)], "f")
+        test_fraction = options.test_fraction if stated is None else 0
+        shares = np.array([options.val_fraction, test_fraction], "f")
         val, test = np.outer(shares, sizes.astype("f")).round().astype(int)
         val = np.minimum(val.clip(min=int(options.val_fraction > 0)), sizes - 1)
         train = sizes - val - np.minimum(test, sizes - val - 1)
         if options.train_per_class is not None:  # What that leaves over goes to the test.
             train = train.clip(max=options.train_per_class)
-            most = options.val_per_class * (options.val_fraction > 0)
+            most = options.val_per_class if options.val_fraction > 0 else 0
             val = np.maximum(val, (sizes - train + 1) // 2).clip(max=most)
         parts[pool] = (ranks >= train[classes]).astype(int) + (ranks >= (train + val)[classes])
     return parts

@@ -4,16 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.tables.options import Column
-
-Fitted = dict[str, Any]
-"""What reading the training tables has settled, as plain values, to read later ones alike."""
 
 
 def normal(name: object) -> str:
@@ -126,7 +122,7 @@ class Table:
             role: [n for n in roles if roles[n] == role] for role in dict.fromkeys(roles.values())
         }
         skipped = [f"skipped as a title: {title[:60]!r}" for title in self.titles]
-        numbered = ["has no header, so its columns are numbered from 1"] * (not self.has_header)
+        numbered = [] if self.has_header else ["has no header, so its columns are numbered from 1"]
         return [
             f"{self.source}: {len(self.cells):,} rows",
             *(f"  {role}: {listing(names, 12)}" for role, names in by_role.items()),

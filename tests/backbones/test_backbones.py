@@ -6,8 +6,7 @@ from torch.testing import assert_close
 
 from graph_reg import NASA, DropEdge, GraphRegError, SMixup, Supervised
 from graph_reg.backbones import GCN, PyGBackbone
-from graph_reg.callbacks import History
-from graph_reg.callbacks.lookup import callback_of
+from graph_reg.callbacks.keeper import run_of
 from graph_reg.graph import DenseFeatures
 from graph_reg.graph.scaling import Scaler
 
@@ -46,7 +45,7 @@ def test_gcn_equals_gcnconv_in_outputs_and_all_gradients(density, weighted, symm
 )
 def test_pyg_models_train_under_both_methods(method, backbone, arguments):
     trainer = fit(method, epochs=20, backbone=backbone, backbone_args=arguments, dropout=0.1)
-    history = callback_of(trainer, History)
+    history = run_of(trainer).history
     assert history.epochs[19]["train/loss"] < history.epochs[0]["train/loss"]
 
 

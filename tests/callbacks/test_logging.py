@@ -12,9 +12,9 @@ from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin
 from torch.nn.functional import cross_entropy
 
 from graph_reg import NASA, Batch, SMixup, Supervised
-from graph_reg.callbacks import BestEpoch, EdgeGradients, Embeddings, History, LossCurves
-from graph_reg.callbacks.lookup import callback_of
-from graph_reg.callbacks.pictures.edge_gradients import edge_groups
+from graph_reg.callbacks import EdgeGradients, Embeddings, LossCurves
+from graph_reg.callbacks.keeper import run_of
+from graph_reg.callbacks.pictures import edge_groups
 from graph_reg.graph import Labels
 
 DEFAULT_PICTURES = {"loss_curves", "confusion", "calibration", "homophily"}
@@ -35,7 +35,7 @@ def test_the_gap_is_the_backbone_s_on_the_original_graph_at_no_extra_pass():
     logits = trainer.lightning_module.eval()(data.features, data.graph).detach()
     losses = cross_entropy(logits, data.labels, reduction="none").numpy()
     hits = (logits.argmax(dim=1) == data.labels).numpy()
-    logged = callback_of(trainer, History).epochs[callback_of(trainer, BestEpoch).epoch]
+    logged = run_of(trainer).history.epochs[run_of(trainer).best.epoch]
     assert logged["gap/loss"] == pytest.approx(losses[12:42].mean() - losses[:12].mean(), abs=1e-6)
     assert logged["gap/acc"] == pytest.approx(hits[:12].mean() - hits[12:42].mean(), abs=1e-6)
 
@@ -53,7 +53,7 @@ def test_a_stock_trainer_gives_a_full_run_without_warnings():
     assert {path.stem for path in (run / "figures").iterdir()} == DEFAULT_PICTURES
     events = EventAccumulator(str(run)).Reload()
     assert set(events.Tags()["images"]) == {f"figures/{name}" for name in DEFAULT_PICTURES}
-    history = callback_of(trainer, History)
+    history = run_of(trainer).history
     for name in (
         "gap/loss",
         "loss/cross_entropy",
@@ -71,7 +71,7 @@ def test_a_stock_trainer_gives_a_full_run_without_warnings():
 def test_other_loggers_get_every_epoch():
     trainer = fit(Supervised, epochs=4, trainer={"logger": CSVLogger(".")})
     logged = pd.read_csv(Path(trainer.log_dir, "metrics.csv"))["val/loss"].dropna().tolist()
-    assert logged == pytest.approx(list(callback_of(trainer, History).curve("val/loss").values()))
+    assert logged == pytest.approx(list(run_of(trainer).history.curve("val/loss").values()))
 
 
 @pytest.mark.parametrize("method", [NASA, SMixup])

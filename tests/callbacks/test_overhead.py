@@ -24,7 +24,7 @@ def test_validation_on_the_receptive_field_gives_the_whole_graph_s_logits(layers
 
 @pytest.mark.parametrize("last", [9, 5])
 def test_lightning_s_bar_skips_fast_epochs_and_shows_the_last(last, capsys, monkeypatch):
-    monkeypatch.setattr("graph_reg.callbacks.overhead._REDRAW_SECONDS", math.inf)
+    monkeypatch.setattr("graph_reg.callbacks.progress._REDRAW_SECONDS", math.inf)
     bar = TQDMProgressBar()
     shown = {"enable_progress_bar": True, "callbacks": [bar, StopAt(last)]}
     trainer = fit(Supervised, epochs=10, trainer=BARE | shown)

@@ -66,3 +66,17 @@ def test_every_command_reads_a_run_s_config_alike(capsys):
 )
 def test_mistakes_get_one_line(command, cause):
     assert cause in cli_error(command)
+
+
+def test_a_subclass_s_own_optimizer_is_scheduled_or_refused_by_name():
+    Path("own_optimizers.py").write_text(
+        "import torch, graph_reg\n"
+        "class Default(graph_reg.Supervised):\n"
+        "    def default_optimizer(self):\n"
+        "        return torch.optim.SGD(self.parameters(), 0.4, momentum=0.5)\n"
+        "class Whole(graph_reg.Supervised):\n"
+        "    configure_optimizers = Default.default_optimizer\n"
+    )
+    cli(f"fit --model own_optimizers.Default {HALVING} {PLAIN}")
+    assert (group()["lr"], group()["momentum"]) == (0.05, 0.5)
+    assert "override default_optimizer" in cli_error(f"fit --model own_optimizers.Whole {SGD}")

@@ -153,3 +153,12 @@ def test_the_other_commands_take_tables(genres, capsys):
     frames = {"nodes": table("nodes.csv"), "edges": table("edges.csv"), "label": "genre"}
     suite = Suite(["NASA"], {"mine": frames}, runs=1, settings={"trainer.max_epochs": 2})
     assert benchmark(suite, workers=1).summary.runs.tolist() == [1]
+
+
+@pytest.mark.parametrize("model", ["", "--model NASA"])
+def test_inspect_shows_the_split_that_fit_uses(genres, model, capsys):
+    shown = []
+    for command in "inspect", "fit --trainer.max_epochs 2":
+        cli(f"{command} {DATA} {model}")
+        shown += [line for line in capsys.readouterr().out.splitlines() if "Labels:" in line]
+    assert shown[0] == shown[1]

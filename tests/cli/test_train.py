@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+import yaml
 from helpers import METHODS, cli, cli_error, same_weights
 
 from graph_reg import methods
@@ -207,3 +208,14 @@ def test_a_class_s_help_is_its_settings_on_two_screens(flags, line, capsys, monk
     shown = capsys.readouterr().out
     assert line in shown
     assert len(shown.splitlines()) < 80
+
+
+@pytest.mark.parametrize(
+    ("arguments", "dropout"),
+    [("--config own.yaml --model.dropout 0.2", 0.2), ("--model.dropout 0.2 -c own.yaml", 0.7)],
+)
+def test_later_arguments_override_earlier_ones(arguments, dropout, capsys):
+    Path("own.yaml").write_text("model: {init_args: {dropout: 0.7}}")
+    with pytest.raises(SystemExit):
+        cli(f"fit --print_config {arguments}")
+    assert yaml.safe_load(capsys.readouterr().out)["model"]["init_args"]["dropout"] == dropout

@@ -10,10 +10,11 @@ from torch.testing import assert_close
 from graph_reg.backbones.residual import SideBySide
 from graph_reg.ensemble import Task
 from graph_reg.ensemble.blending import Blend
+from graph_reg.ensemble.fitting import draw_folds, fit_blend
 from graph_reg.ensemble.gcn import RegularizedGCN
 from graph_reg.ensemble.networks import Step
 from graph_reg.ensemble.trees import fit_forest, forest_shares
-from graph_reg.ensemble.validation import Validated, draw_folds, fit_blends
+from graph_reg.graph import Labels
 from graph_reg.metrics.losses import nasa_loss
 from graph_reg.metrics.scores import score_interval
 
@@ -35,10 +36,10 @@ def test_a_member_s_scale_does_not_change_its_weight():
 
 def test_the_estimate_does_not_profit_from_choosing_among_many_members():
     classes, luck = torch.arange(60) % 2, []
-    for seed in range(4):
+    for _ in range(4):
         logits = torch.randn(30, 60, 2)
-        tried = [Validated(RegularizedGCN(), {}, each, 0) for each in logits]
-        blend, _, honest = fit_blends(tried, classes, draw_folds(classes, 3, seed))
+        folds = [torch.arange(60) % 3 == number for number in range(3)]
+        blend, honest = fit_blend(logits, classes, folds, classes >= 0)
         luck.append(
             [(each.argmax(1) == classes).float().mean() for each in (blend(logits), honest)]
         )
@@ -48,7 +49,9 @@ def test_the_estimate_does_not_profit_from_choosing_among_many_members():
 
 def test_folds_spread_each_class_evenly():
     classes = torch.tensor([0] * 10 + [1] * 5 + [2] * 2)[torch.randperm(17)]
-    counts = torch.bincount(classes * 5 + draw_folds(classes, 5, 0), minlength=15).view(3, 5)
+    folds = draw_folds(Labels(torch.arange(17), classes), 5, 0)
+    counts = torch.stack([classes[fold.held_out].bincount(minlength=3) for fold in folds], dim=1)
+    assert all(torch.cat(fold).sort().values.equal(torch.arange(17)) for fold in folds)
     assert counts.tolist() == [[2] * 5, [1] * 5, [1, 1, 0, 0, 0]]
 
 

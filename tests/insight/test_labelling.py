@@ -12,7 +12,6 @@ from helpers import cli, cli_error, planted
 from make_library import WORDS, write_library
 
 from graph_reg import GraphClassifier, GraphDataModule, GraphRegError, TableDataModule
-from graph_reg.graph import Batch
 from graph_reg.insight.removal import Evidence, without
 from graph_reg.insight.suggestion import suggestions
 
@@ -160,8 +159,8 @@ def test_removing_the_named_evidence_costs_far_more_than_removing_other(
 ):
     monkeypatch.setattr("graph_reg.insight.explanation._ROOM", 200)
     model = quick(method).fit("nodes.csv", "edges.csv", "genre")
-    data, draw, losses = model.method_.trainer.datamodule, np.random.default_rng(0), []
-    whole = Batch(data.features, data.graph, model.method_.read_labels(data))
+    fitted, draw, losses = model._model, np.random.default_rng(0), []
+    data, whole = fitted.data, fitted.batch
     for node in range(100, 106):
         found = model.explain(genres.index[node])
         named = [each for each, _ in found.evidence]
@@ -173,7 +172,7 @@ def test_removing_the_named_evidence_costs_far_more_than_removing_other(
         ]
         column = data.class_names.index(found.prediction)
         left = [
-            model.method_.calibrated_logits(without(whole, each)).softmax(dim=1)[node, column]
+            fitted.logits_of(without(whole, each)).softmax(dim=1)[node, column]
             for each in (named, others)
         ]
         assert left[0] == pytest.approx(found.without_all, abs=1e-4)

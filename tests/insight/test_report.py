@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from html import unescape
+from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,21 @@ def test_in_a_browser_the_sections_are_in_order_and_users_text_stays_text(count,
     assert all(name in section(page, "classes") for name in names)
     assert page.count("<polyline") == 1
     assert path.stat().st_size < 100_000
+
+
+def test_users_text_is_never_markup():
+    class Page(HTMLParser):
+        def handle_starttag(self, tag, attributes):
+            tags.add(tag)
+
+        def handle_data(self, data):
+            texts.append(data)
+
+    tags, texts = set(), []
+    Page().feed(report_of(["a", HOSTILE, "<u>c</u>"]).read_text(encoding="utf-8"))
+    assert not tags & {"script", "img", "u"}
+    assert {HOSTILE, "<u>c</u>"} <= set(texts)  # As a column's name, and as classes.
+    assert any(re.fullmatch(r"<b>\d+</b>", text) for text in texts)  # As an id.
 
 
 def test_the_page_says_what_the_result_does():

@@ -16,7 +16,7 @@ from torch.testing import assert_close
 
 from graph_reg import NASA, Auto, GraphDataModule, GraphRegError, Split, train
 from graph_reg.ensemble import MEMBERS, Member, Task, networks
-from graph_reg.ensemble.validation import cross_validate
+from graph_reg.ensemble.fitting import Fold, cross_validate
 from graph_reg.experiments import Suite, benchmark
 from graph_reg.graph import Labels
 
@@ -86,8 +86,9 @@ def test_a_node_s_own_label_does_not_reach_its_out_of_fold_prediction(name):
     data = loaded()
     task, labels, folds = Task.of(data, 10), data.seen_labels, torch.arange(42) % 5
     flipped = Labels(labels.nodes, labels.classes.where(folds > 0, 2 - labels.classes))
+    pairs = [Fold(labels.nodes[folds != n], labels.nodes[folds == n]) for n in range(5)]
     first, second = (
-        cross_validate(MEMBERS[name](), task, each, folds, 0).out_of_fold
+        cross_validate(MEMBERS[name](), task, each, pairs, 0).out_of_fold
         for each in (labels, flipped)
     )
     assert_close(first[folds == 0], second[folds == 0])
@@ -148,7 +149,7 @@ def test_on_another_graph_the_members_that_read_labels_step_aside():
 
 def test_members_that_do_not_fit_are_batched_or_left_out_and_it_says_so(monkeypatch):
     monkeypatch.setattr(networks, "STEP_NODES", 60)
-    monkeypatch.setattr("graph_reg.methods.auto.free_bytes", lambda device: 45_000)
+    monkeypatch.setattr("graph_reg.ensemble.fitting.free_bytes", lambda device: 45_000)
     trainer = auto()
     notes = "\n".join(trainer.model.findings()["notes"])
     assert "regularized GCN: trained on batches of 60 nodes" in notes

@@ -1,6 +1,8 @@
+import weakref
+
 import pytest
 import torch
-from helpers import BARE, fit
+from helpers import BARE, fit, whole_batch
 from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
 
 from graph_reg import NASA, GraphRegError, SMixup, Supervised
@@ -50,3 +52,18 @@ def test_the_training_batch_holds_only_training_labels():
 def test_other_precisions_are_refused():
     with pytest.raises(GraphRegError, match="use 32-true"):
         fit(Supervised, trainer=BARE | {"precision": "64-true"})
+
+
+def test_remember_keeps_any_number_of_results_for_as_long_as_their_inputs():
+    model, batch, calls = Supervised(), whole_batch(), []
+
+    def compute(batch, hops):
+        calls.append(hops)
+        return torch.full((1,), hops)
+
+    for _ in range(3):
+        found = [model.remember(compute, batch, hops) for hops in range(20)]
+    assert calls == [int(each) for each in found] == list(range(20))
+    result = weakref.ref(found[0])
+    del batch, found
+    assert result() is None

@@ -11,8 +11,8 @@ from lightning import Trainer
 from torch.testing import assert_close
 
 from graph_reg import GLP, GAugM, GraphRegError, LabelPropagation, NodeMixup, Supervised
-from graph_reg.callbacks import BestEpoch, History, RunCheckpoints
-from graph_reg.callbacks.lookup import callback_of
+from graph_reg.callbacks import RunCheckpoints
+from graph_reg.callbacks.keeper import run_of
 from graph_reg.graph import DenseFeatures
 
 every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
@@ -39,7 +39,7 @@ def test_fit_test_predict_and_reload(method, sparse):
     assert scores["test/acc"] > 0.8
     result = json.loads(Path("run/result.json").read_text())
     assert result["test_acc"] == pytest.approx(scores["test/acc"])
-    losses = callback_of(trainer, History).curve("val/loss")
+    losses = run_of(trainer).history.curve("val/loss")
     assert (result["best_epoch"], result["epochs"]) == (min(losses, key=losses.get), epochs)
 
     reloaded = method.func.load_from_checkpoint("run/checkpoints/best.ckpt")
@@ -67,8 +67,8 @@ def test_a_killed_run_resumes_exactly(method, killed_at):
     resumed = fit(method, epochs=18, lr=0.2, seed=99, ckpt_path=last, trainer=stored("resumed"))
     assert same_weights(last_weights("resumed"), last_weights("unbroken"))
     assert same_weights(resumed.model.state_dict(), unbroken.model.state_dict())
-    assert callback_of(resumed, BestEpoch).epoch == callback_of(unbroken, BestEpoch).epoch
-    assert callback_of(resumed, History).epochs == callback_of(unbroken, History).epochs
+    assert run_of(resumed).best.epoch == run_of(unbroken).best.epoch
+    assert run_of(resumed).history.epochs == run_of(unbroken).history.epochs
 
 
 @every_method
@@ -82,7 +82,7 @@ def test_held_out_labels_steer_nothing(method):
         (probabilities,) = trainer.predict(
             trainer.model, trainer.datamodule, ckpt_path=f"{folder}/checkpoints/last.ckpt"
         )
-        return callback_of(trainer, BestEpoch), probabilities
+        return run_of(trainer).best, probabilities
 
     clean, probabilities = run("clean", slice(0))
     no_test, _ = run("no_test", slice(42, None))
@@ -113,9 +113,7 @@ AWKWARD = {
 def test_awkward_graphs_train(method, name):
     trainer = fit(method, planted(**AWKWARD[name]), epochs=6)
     assert all(weight.isfinite().all() for weight in trainer.model.state_dict().values())
-    assert len(callback_of(trainer, History).epochs) == (
-        1 if method.func is LabelPropagation else 6
-    )
+    assert len(run_of(trainer).history.epochs) == (1 if method.func is LabelPropagation else 6)
 
 
 @every_trained_method
@@ -144,7 +142,7 @@ def test_a_backbone_trains_or_is_refused_before_the_first_step(name, backbone):
         with pytest.raises(GraphRegError, match="backbone"):
             fit(METHODS[name], backbone=backbone, trainer=BARE | {"callbacks": [KillAt(0)]})
     else:
-        losses = callback_of(fit(METHODS[name], epochs=9, backbone=backbone), History)
+        losses = run_of(fit(METHODS[name], epochs=9, backbone=backbone)).history
         assert losses.epochs[8]["train/loss"] < losses.epochs[0]["train/loss"]
 
 
@@ -195,7 +193,7 @@ def check_the_regularizer_acts(method):
         plain = partial(Supervised)
     assert not trained.allclose(final_logits(plain), atol=1e-5)
 
-    recorded = callback_of(fit(method, epochs=15), History).epochs.values()
+    recorded = run_of(fit(method, epochs=15)).history.epochs.values()
     terms = {
         name.removeprefix("loss/") for values in recorded for name in values if "loss/" in name
     }

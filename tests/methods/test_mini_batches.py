@@ -17,7 +17,7 @@ from graph_reg import GLP, NASA, GraphDataModule, GraphRegError, Supervised, Tab
 from graph_reg.backbones import APPNP, GCN, MixHop, PyGBackbone, TwoBranchSAGE
 from graph_reg.graph import DenseFeatures
 from graph_reg.graph.lazy import LazyFeatures
-from graph_reg.harness import memory
+from graph_reg.methods import checks
 
 
 @pytest.mark.parametrize("sparse", [True, False])
@@ -95,7 +95,7 @@ def test_memory_mapped_features_are_not_copied():
 
 
 def test_a_graph_that_will_not_fit_is_told_the_flag(monkeypatch):
-    monkeypatch.setattr(memory, "free_bytes", lambda device: 10_000)
+    monkeypatch.setattr(checks, "free_bytes", lambda device: 10_000)
     with pytest.raises(GraphRegError, match=r"--data\.batch_size"):
         fit(NASA)
     with pytest.raises(GraphRegError, match="choose a method such as NASA"):

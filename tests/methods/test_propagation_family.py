@@ -102,3 +102,21 @@ def test_gcn_lpa_refuses_another_graph_with_as_many_edges():
     trainer = fit(GCNLPA)
     with pytest.raises(GraphRegError, match="edges or node order differ"):
         trainer.predict(trainer.model, loaded(planted(edge_index=89 - planted().edge_index)))
+
+
+@pytest.mark.parametrize(
+    ("backbone", "first"),
+    [
+        ("GCN", ["layers.0.weight"]),
+        ("MixHop", ["weights.0"]),
+        ("Residual", ["of_features.weight"]),
+        ("TwoBranchSAGE", ["own.0.weight", "others.0.weight"]),
+        ("GraphSAGE", ["model.convs.0.lin_l.weight", "model.convs.0.lin_r.weight"]),
+        ("GIN", ["model.convs.0.nn.lins.0.weight"]),
+    ],
+)
+@pytest.mark.parametrize("width", [24, 8])
+def test_pta_decays_its_first_layer_alone_whatever_the_widths(backbone, first, width):
+    model = built(PTA, backbone=backbone, hidden_channels=width)
+    decayed = set(model.parameter_groups()[0]["params"])
+    assert [name for name, each in model.backbone.named_parameters() if each in decayed] == first

@@ -10,8 +10,7 @@ from torch.nn.functional import cross_entropy, normalize
 from torch.testing import assert_close
 
 from graph_reg import GMNN, GRAND, DropEdge, GraphMix, GraphVAT, NodeMixup
-from graph_reg.callbacks import History
-from graph_reg.callbacks.lookup import callback_of
+from graph_reg.callbacks.keeper import run_of
 from graph_reg.graph import DenseFeatures
 from graph_reg.methods import graph_vat
 from graph_reg.methods.grand import consistency_loss
@@ -68,7 +67,7 @@ def test_graph_mix_mixes_the_hidden_layer():
 def test_graph_mix_s_schedule_and_coin():
     shares = [unlabelled_share(ramp) for ramp in (0.1, 0.5, 0.75, 1)]
     assert shares == pytest.approx([math.exp(-5), math.exp(-5), math.exp(-1.25), 1])
-    history = callback_of(fit(GraphMix, epochs=60, warmup_epochs=0, passes=1), History)
+    history = run_of(fit(GraphMix, epochs=60, warmup_epochs=0, passes=1)).history
     plain, mixed = history.curve("loss/cross_entropy"), history.curve("loss/labelled_mixup")
     assert sorted([*plain, *mixed]) == list(range(60))
     assert 20 <= len(plain) <= 40

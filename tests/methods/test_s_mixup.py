@@ -6,8 +6,8 @@ from helpers import fit, loaded
 from torch.testing import assert_close
 
 from graph_reg import SMixup
-from graph_reg.callbacks import History
-from graph_reg.callbacks.lookup import callback_of
+from graph_reg.backbones.base import edge_gradients
+from graph_reg.callbacks.keeper import run_of
 from graph_reg.methods.s_mixup import Mixture, mixup_losses
 
 
@@ -22,7 +22,7 @@ def test_losses_by_hand():
 def test_one_step_an_epoch_while_warming_up_and_two_after():
     trainer = fit(SMixup, epochs=7, warmup_epochs=3)
     (optimizer,) = trainer.optimizers
-    history = callback_of(trainer, History)
+    history = run_of(trainer).history
     assert {int(state["step"]) for state in optimizer.state.values()} == {3 + 2 * 4}
     assert list(history.curve("s_mixup/phase").values()) == [0, 0, 0, 1, 1, 1, 1]
     assert list(history.curve("loss/intra")) == [3, 4, 5, 6]
@@ -33,7 +33,7 @@ def test_the_hook_captures_the_gradient_of_the_first_pass():
 
     class Watched(SMixup):
         def on_train_batch_start(self, batch, batch_idx):
-            seen.append(self.edge_gradients(batch))
+            seen.append(edge_gradients(self.network(), batch))
 
         def mix(self, batch, logits, edge_gradients):
             seen.append((logits, edge_gradients))
@@ -48,7 +48,7 @@ def mixture_of(**settings):
     torch.manual_seed(0)
     model, batch = SMixup(dropout=0, edge_ratio=0.3, **settings), loaded().train_dataloader().batch
     model.build(24, 3)
-    return model.mix(batch, *model.edge_gradients(batch))
+    return model.mix(batch, *edge_gradients(model.network(), batch))
 
 
 def test_each_ablation_removes_its_part():

@@ -4,8 +4,7 @@ from helpers import fit
 from torch.testing import assert_close
 
 from graph_reg import NASA, GraphDataModule, SMixup, Supervised
-from graph_reg.callbacks import BestEpoch, History
-from graph_reg.callbacks.lookup import callback_of
+from graph_reg.callbacks.keeper import run_of
 from graph_reg.metrics.safeguards import align_class_shares, automatic_alignment
 
 
@@ -19,8 +18,8 @@ def test_alignment_by_hand():
 
 @pytest.mark.parametrize("method", [NASA, SMixup])
 def test_the_warm_up_is_the_baseline_s_own_run(method):
-    plain = callback_of(fit(Supervised, epochs=12), History).curve("val/loss")
-    guarded = callback_of(fit(method, epochs=12), History).curve("val/loss")
+    plain = run_of(fit(Supervised, epochs=12)).history.curve("val/loss")
+    guarded = run_of(fit(method, epochs=12)).history.curve("val/loss")
     assert [guarded[epoch] == plain[epoch] for epoch in range(12)] == [True] * 4 + [False] * 8
 
 
@@ -39,6 +38,6 @@ def test_the_ramp_is_linear():
 def test_defaults_beat_the_baseline_where_the_papers_methods_collapse(method, real_data):
     def accuracy(trained):
         data = GraphDataModule("CiteSeer", split="few_label", train_per_class=5)
-        return callback_of(fit(trained, data, epochs=300), BestEpoch).scores["val/acc"]
+        return run_of(fit(trained, data, epochs=300)).best.scores["val/acc"]
 
     assert accuracy(method) > accuracy(Supervised) + 0.04

@@ -59,9 +59,13 @@ def test_several_files_with_types_train_and_predict():
     found = pd.read_csv("predictions.csv")
     assert found.id.tolist() == list(range(60))
     assert (found.prediction == found.id % 3)[30:].mean() > 0.9
-    fitted = read(files[:4], files[4:]).fitted_state()["fitted"]
-    assert fitted["edge_types"] == ["acted", "directed"]
-    assert fitted["column labels"] == ["actor", "director", "movie"]
+    data = read(files[:4], files[4:])
+    assert data.schema.edge_types == ["acted", "directed"]
+    assert [value for column, value in data.feature_names() if column == "labels"] == [
+        "actor",
+        "director",
+        "movie",
+    ]
 
 
 def test_without_types_a_table_with_other_columns_gets_no_prediction():

@@ -36,7 +36,7 @@ def read(edges=EDGES, settings=None, **columns):
 
 
 def role(data, name):
-    return data.fitted_state()["fitted"]["roles"][name]
+    return data.schema.layout.roles[name]
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_a_quantity_is_no_label():
 def test_words_with_combining_marks_stay_whole():
     words = ["जासूस", "भविष्यवाणी", "परमाणु"]
     data = read(blurb=[f"{words[n % 3]} {words[n % 2]} w{n}" for n in range(N)])
-    assert data.fitted_state()["fitted"]["column blurb"] == sorted(words)
+    assert [word for column, word in data.feature_names() if column == "blurb"] == sorted(words)
 
 
 def test_an_adjacency_matrix_is_named():

@@ -58,7 +58,7 @@ def cycle(*values):
 )
 def test_each_column_s_role_and_features(name, values, role, width):
     data = read({name: values, "base": cycle(1, 2, 4)})
-    assert data.fitted_state()["fitted"]["roles"][name].startswith(role)
+    assert data.schema.layout.roles[name].startswith(role)
     assert data.num_features == 1 + width
 
 

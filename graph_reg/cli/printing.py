@@ -1,0 +1,88 @@
+"""What fit, validate, test and predict print: a class's help, and their summaries."""
+
+import inspect
+import json
+import shlex
+import shutil
+import textwrap
+from collections.abc import Mapping
+
+from lightning import Trainer
+from lightning.pytorch.loggers import TensorBoardLogger
+
+from graph_reg.callbacks.keeper import run_folder, run_of
+from graph_reg.callbacks.protocol import data_of
+from graph_reg.cli.command_line import CommandLine
+from graph_reg.core.arguments import described_settings
+from graph_reg.data import NodeDataModule
+from graph_reg.experiments.run import data_class, model_class
+from graph_reg.insight.verdict import describe
+from graph_reg.methods import Method
+
+_CLASSES = {"model": model_class, "data": data_class}
+_INDENT = 34
+
+
+def of_fit(trainer: Trainer) -> str:
+    result = run_of(trainer).result
+    method, epochs, seconds = result["method"], result["epochs"], result["fit_seconds"]
+    is_blend = "members" in result
+    work = f"{len(result['members'])} members" if is_blend else f"{epochs} epochs"
+    lines = [f"{method} on {data_of(trainer).title}: {work} in {seconds:.1f} s"]
+    if result["best_epoch"] is not None:
+        note = f", in the warm-up: {method} did not improve on it" if result["in_warmup"] else ""
+        lines.append(f"  best epoch   {result['best_epoch']}{note}")
+    for stage, label in ("val", "validation"), ("test", "test"):
+        if f"{stage}_ece_after" in result:
+            accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
+            errors = _errors(result[f"{stage}_ece_before"], result[f"{stage}_ece_after"])
+            lines.append(f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}, {errors}")
+    lines.append(f"  run folder   {run_folder(trainer)}")
+    for title, name in ("predictions", "predictions.csv"), ("report", "report.html"):
+        if (run_folder(trainer) / name).exists():
+            lines.append(f"  {title:<13}{run_folder(trainer) / name}")
+    if is_blend or "never_predicted" in result:
+        lines += ["", describe(result)]
+    if isinstance(trainer.logger, TensorBoardLogger) and not is_blend:
+        lines.append(f"Watch it: tensorboard --logdir {shlex.quote(trainer.logger.save_dir)}")
+    return "\n".join(lines)
+
+
+def of_scores(scores: Mapping[str, float]) -> str:
+    width = max(map(len, scores))
+    return "\n".join(f"{name.replace('/', '_'):<{width}}  {v:.4f}" for name, v in scores.items())
+
+
+def of_predictions(model: Method, data: NodeDataModule, output: str) -> str:
+    values = model.calibration.values
+    lines = [*data.reading_report, f"Wrote {data.needs_prediction.sum():,} predictions to {output}"]
+    if "val/ece_before" in values:
+        lines.append(f"Validation {_errors(values['val/ece_before'], values['val/ece_after'])}")
+    return "\n".join(lines)
+
+
+def _errors(before: float, after: float) -> str:
+    return f"calibration error {before:.1%} raw, {after:.1%} calibrated"
+
+
+def class_help(line: CommandLine) -> str | None:
+    """For --model.help or --data.help: one class's settings, without all that one could name."""
+    for section, find in _CLASSES.items():
+        if any(flag.key == f"{section}.help" for flag in line.flags):
+            name = line.value_of(f"{section}.help") or line.value_of(section)
+            return _describe(find({section: name} if name else {}), f"--{section}")
+    return None
+
+
+def _describe(cls: type, flag: str) -> str:
+    width = min(120, max(80, shutil.get_terminal_size((120, 0)).columns))
+    summary = (inspect.getdoc(cls) or "").partition("\n")[0]
+    lines = [f"{cls.__name__}: {summary}", ""]
+    for name, default, meaning in described_settings(cls):
+        shown = default if isinstance(default, str) else json.dumps(default, default=str)
+        head = f"{flag}.{name} {'' if default is None else shown} ".ljust(_INDENT)
+        wrapped = textwrap.wrap(
+            meaning, width, initial_indent=head, subsequent_indent=" " * _INDENT
+        )
+        lines += wrapped or [head.rstrip()]
+    return "\n".join(lines)

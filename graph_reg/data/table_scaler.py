@@ -1,0 +1,176 @@
+"""Tables that have been read, as a graph and scaled features."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+import pooch
+import scipy.sparse
+import torch
+from torch import Tensor
+
+from graph_reg.core.errors import GraphRegError
+from graph_reg.data.structure import STRUCTURES, Positions, Structure, neighbor_graph
+from graph_reg.graph import Features, Graph, Pattern
+from graph_reg.graph.conversion import sparse_tensor
+from graph_reg.graph.lazy import shared_tensor
+from graph_reg.graph.scaling import Scaler, as_features, spread_gain
+from graph_reg.tables.assembly import Tables
+from graph_reg.tables.encoders import CATEGORIES, Block, FeatureName, check_width
+from graph_reg.tables.schema import EDGE_COUNTS, Schema
+
+# Averaging over neighbours barely shrinks the degrees, which would then drown the positions.
+_BLOCK_WEIGHTS = {"degrees": 0.35}
+
+
+@dataclass(frozen=True, eq=False)
+class TableScaler:
+    """Gives each block rows of about length 1, so that none outweighs another through its units.
+
+    Args:
+        scalers: One for each block, in the order of the features.
+        structure: What derives the last blocks from the edges, if anything does.
+        gain: A last factor for all of them.
+    """
+
+    scalers: dict[str, Scaler]
+    structure: Structure | None
+    gain: float
+
+    @classmethod
+    def fit_transform(
+        cls, read: Tables, neighbors: int, lazy: bool
+    ) -> tuple["TableScaler", Features, Graph]:
+        blocks = _tensors(read)
+        scalers = _fit_scalers(blocks)
+        graph, structure = _graph(read, blocks, scalers, neighbors), None
+        if read.schema.has_structure:
+            hashes = torch.from_numpy(read.hashes)
+            structure = Positions.fit(graph, hashes)
+            derived = structure.transform(graph, hashes)
+            blocks, scalers = blocks | derived, scalers | _fit_scalers(derived)
+        gain = spread_gain(_scaled_features(blocks, scalers, 1.0, lazy=True), graph)
+        return cls(scalers, structure, gain), _scaled_features(blocks, scalers, gain, lazy), graph
+
+    def transform(self, read: Tables, neighbors: int, lazy: bool) -> tuple[Features, Graph]:
+        blocks = _tensors(read)
+        for name, block in blocks.items():
+            check_width(block.shape[1], self._width(name), name)
+        graph = _graph(read, blocks, self.scalers, neighbors)
+        if self.structure:
+            blocks |= self.structure.transform(graph, torch.from_numpy(read.hashes))
+        return _scaled_features(blocks, self.scalers, self.gain, lazy), graph
+
+    def feature_names(self, schema: Schema) -> list[FeatureName]:
+        # The schema has no names for the derived blocks.
+        own = [schema.feature_names(block, self._width(block)) for block in self.scalers]
+        derived = self.structure.names() if self.structure else []
+        return [name for names in own for name in names] + derived
+
+    @property
+    def num_derived(self) -> int:
+        """How many of the last features come from the edges."""
+        counts = self._width(EDGE_COUNTS) if EDGE_COUNTS in self.scalers else 0
+        return counts + (len(self.structure.names()) if self.structure else 0)
+
+    def state(self) -> dict[str, Any]:
+        """As tensors and plain values."""
+        structure = self.structure
+        return {
+            "scalers": {name: asdict(scaler) for name, scaler in self.scalers.items()},
+            "structure": structure and {"kind": type(structure).__name__, **vars(structure)},
+            "gain": self.gain,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "TableScaler":
+        fields = dict(state["structure"] or {})
+        structure = STRUCTURES[fields.pop("kind")](**fields) if fields else None
+        scalers = {name: Scaler(**scaler) for name, scaler in state["scalers"].items()}
+        return cls(scalers, structure, state["gain"])
+
+    def _width(self, block: str) -> int:
+        divisors = self.scalers[block].divisors
+        assert divisors is not None
+        return len(divisors)
+
+
+def _tensors(read: Tables) -> dict[str, Tensor]:
+    def tensor(block: Block) -> Tensor:
+        if isinstance(block, pd.Series):
+            block = _embed(block, str(read.schema.text_model))
+        return sparse_tensor(block) if scipy.sparse.issparse(block) else shared_tensor(block)
+
+    return {name: tensor(block) for name, block in read.blocks.items()}
+
+
+def _fit_scalers(blocks: dict[str, Tensor]) -> dict[str, Scaler]:
+    return {
+        name: replace(
+            Scaler.of_units(block, by_rarity=name != CATEGORIES), gain=_BLOCK_WEIGHTS.get(name, 1.0)
+        )
+        for name, block in blocks.items()
+    }
+
+
+def _graph(
+    read: Tables, blocks: dict[str, Tensor], scalers: dict[str, Scaler], neighbors: int
+) -> Graph:
+    if read.adjacency is None:
+        return neighbor_graph(_scaled_matrix(blocks, scalers), neighbors)
+    looped = read.adjacency + scipy.sparse.eye_array(read.adjacency.shape[0], format="csr")
+    looped.sort_indices()
+    entries = looped.tocoo(copy=False)
+    pattern = Pattern(
+        torch.from_numpy(entries.row).int(), torch.from_numpy(entries.col).int(), looped.shape
+    )
+    weights = None if (entries.data == 1).all() else torch.from_numpy(entries.data).float()
+    graph = Graph(pattern, weights, symmetric=read.is_undirected)
+    return graph if read.is_undirected else graph.with_symmetry_checked()
+
+
+def _scaled_matrix(blocks: dict[str, Tensor], scalers: dict[str, Scaler]) -> Tensor:
+    """The blocks side by side, sparse if any of them is."""
+    scaled = [scalers[name].transform(block) for name, block in blocks.items()]
+    if any(block.is_sparse for block in scaled):
+        return torch.cat([block.to_sparse_coo() for block in scaled], dim=1).coalesce()
+    return torch.cat(scaled, dim=1) if len(scaled) > 1 else scaled[0]
+
+
+def _scaled_features(
+    blocks: dict[str, Tensor], scalers: dict[str, Scaler], gain: float, lazy: bool
+) -> Features:
+    """With `lazy`, a lone dense block, such as a memory-mapped file, is not copied."""
+    if lazy and len(blocks) == 1:
+        ((name, block),) = blocks.items()
+        return replace(scalers[name], gain=gain).apply(block, lazy=True)
+    return as_features(_scaled_matrix(blocks, scalers) * gain)
+
+
+def _embed(text: pd.Series, model: str) -> np.ndarray:
+    """A row of length 1 for each cell. The same cells and model are embedded only once."""
+    codes, distinct = pd.factorize(text, sort=True)
+    files = sorted(Path(model).rglob("*")) if Path(model).is_dir() else []
+    cache = joblib.Memory(pooch.os_cache("graph_reg") / "text", verbose=0)
+    return cache.cache(_encode)(distinct.tolist(), model, [f.stat().st_mtime for f in files])[codes]
+
+
+def _encode(texts: list[str], model: str, file_times: list[float]) -> np.ndarray:
+    """`file_times` only tells the cache that a model's folder has changed."""
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError as error:
+        raise GraphRegError(
+            'text_model needs sentence-transformers; in a clone, run pip install ".[text]"'
+        ) from error
+    try:
+        encoder = SentenceTransformer(model)
+    except (OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise GraphRegError(
+            f"Cannot load the text_model {model} ({cause}); give a model's name or its folder."
+        ) from error
+    return encoder.encode(texts, show_progress_bar=True, normalize_embeddings=True)

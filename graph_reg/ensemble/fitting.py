@@ -1,0 +1,194 @@
+"""Cross-validating members on given folds, and blending them."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from graph_reg.core.errors import GraphRegError, NonFiniteLoss
+from graph_reg.core.memory import free_bytes
+from graph_reg.ensemble.blending import Blend
+from graph_reg.ensemble.linear import OwnColumns
+from graph_reg.ensemble.member import Member, State
+from graph_reg.ensemble.model import Ensemble
+from graph_reg.ensemble.propagation import MajorityClass, Propagation
+from graph_reg.ensemble.task import HOST, Task
+from graph_reg.graph import Labels
+from graph_reg.metrics.scores import headline, overall_scores
+
+
+class Fold(NamedTuple):
+    """The nodes whose labels a model learns from, and those that it then predicts.
+
+    Together they need not be all labelled nodes. No two folds may hold out the same node.
+    """
+
+    train: Tensor
+    held_out: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    """A member's fit to all labels, and each held-out label's logits from its fold's fit."""
+
+    member: Member
+    state: State
+    out_of_fold: Tensor
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """What the folds showed.
+
+    Args:
+        labels: Those that some fold held out.
+        logits: The blend's for those, from members and from weights that did not see them.
+        members: The fitted ones.
+        baselines: The simple ones, on the same folds.
+        notes: What the user should know of members that were left out, or trained in batches.
+    """
+
+    labels: Labels
+    logits: Tensor
+    members: list[Validated]
+    baselines: list[Validated]
+    notes: list[str]
+
+
+def draw_folds(labels: Labels, count: int, seed: int) -> list[Fold]:
+    """Random folds, over which each class is spread evenly."""
+    order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(seed))
+    numbers = order[labels.classes[order].argsort(stable=True)].argsort() % count
+    return [Fold(labels.nodes[numbers != n], labels.nodes[numbers == n]) for n in numbers.unique()]
+
+
+def fit_ensemble(
+    members: list[Member],
+    task: Task,
+    labels: Labels,
+    folds: Sequence[Fold],
+    seed: int = 0,
+    progress: Callable[[list[Member]], Iterable[Member]] = iter,
+) -> tuple[Ensemble, CrossValidation]:
+    """Weigh the members by what they predict out of fold, and fit them to all labels.
+
+    Args:
+        labels: Any `class_weights` of theirs multiply the blend's probabilities.
+        progress: Wraps the loop over the members, as `tqdm` does.
+    """
+    weights, labels = labels.class_weights, Labels(labels.nodes, labels.classes)
+    offsets = torch.zeros(task.num_classes) if weights is None else weights.log()
+    usable, notes = _usable(members, task, len(folds))
+    validated = [cross_validate(member, task, labels, folds, seed) for member in progress(usable)]
+    done = {type(each.member): each for each in validated}
+    baselines = [
+        done.get(type(baseline)) or cross_validate(baseline, task, labels, folds, 0)
+        for baseline in baselines_for(task)
+    ]
+
+    scored = held_out_labels(labels, folds)
+    logits = torch.stack([each.out_of_fold for each in validated])
+    # No fold can learn a class whose only label it holds out, so that label judges no member.
+    is_learnable = labels.classes.bincount()[scored.classes] > 1
+    masks = [torch.isin(scored.nodes, fold.held_out) for fold in folds]
+    blend, blended = fit_blend(logits, scored.classes, masks, is_learnable)
+    label_free_blend = None
+    is_label_free = torch.tensor([not member.reads_labels for member in usable])
+    if is_label_free.any():
+        own = logits[is_label_free]
+        candidate = Blend.fit(own[:, is_learnable], scored.classes[is_learnable])
+        if _can_stand_in(candidate(own), blended, scored.classes):
+            label_free_blend = candidate
+
+    ensemble = Ensemble(
+        members=members,
+        states={members.index(each.member): each.state for each in validated},
+        blend=blend,
+        label_free_blend=label_free_blend,
+        offsets=offsets,
+        task_settings=task.settings,
+        num_nodes=task.graph.num_nodes,
+        num_labels=len(labels),
+    )
+    return ensemble, CrossValidation(scored, blended + offsets, validated, baselines, notes)
+
+
+def baselines_for(task: Task) -> list[Member]:
+    """Models that anyone could fit in a moment."""
+    simple = MajorityClass(), OwnColumns(), Propagation()
+    return [baseline for baseline in simple if baseline.applies_to(task)]
+
+
+def held_out_labels(labels: Labels, folds: Sequence[Fold]) -> Labels:
+    return labels.select(torch.isin(labels.nodes, torch.cat([fold.held_out for fold in folds])))
+
+
+def cross_validate(
+    member: Member, task: Task, labels: Labels, folds: Sequence[Fold], seed: int
+) -> Validated:
+    """A fold's held-out labels reach the member neither as targets nor as inputs."""
+    started, nodes = time.perf_counter(), held_out_labels(labels, folds).nodes
+    label_sets = [labels.select(torch.isin(labels.nodes, fold.train)) for fold in folds]
+    logits = torch.empty(len(nodes), task.num_classes)
+    with torch.random.fork_rng([task.device] if task.device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        *states, final = member.fit_each(task, [*label_sets, labels])
+        for fold, known, state in zip(folds, label_sets, states, strict=True):
+            held = torch.isin(nodes, fold.held_out)
+            logits[held] = member.logits(task, known, state, nodes[held])
+    task.forget()
+    if not logits.softmax(dim=1).isfinite().all():
+        raise NonFiniteLoss(
+            f"The member {member.title} predicts values that are not finite; leave the data's "
+            "scaling at auto, or take it out of members."
+        )
+    return Validated(member, final, logits, time.perf_counter() - started)
+
+
+def fit_blend(
+    logits: Tensor, classes: Tensor, folds: list[Tensor], counts: Tensor
+) -> tuple[Blend, Tensor]:
+    """The blend of logits of shape (members, labels, classes), and its own out-of-fold logits.
+
+    Args:
+        folds: For each fold, a mask of the labels that it holds out.
+        counts: A mask of the labels that may judge the members.
+    """
+    # Each fold is blended with weights from the other folds, so that their luck does not count.
+    blended = torch.empty_like(logits[0])
+    for held in folds:
+        others = counts & ~held
+        blended[held] = Blend.fit(logits[:, others], classes[others])(logits[:, held])
+    return Blend.fit(logits[:, counts], classes[counts]), blended
+
+
+def _usable(members: list[Member], task: Task, folds: int) -> tuple[list[Member], list[str]]:
+    """Those that suit the task and fit in memory, and what the user should know of that."""
+    usable, notes, free = [], [], free_bytes(HOST)
+    for member in members:
+        if not member.applies_to(task):
+            remark: str | None = "left out, as it has nothing to learn from here"
+        elif (needed := member.peak_bytes(task)) > free:
+            remark = f"left out, as it needs {needed / 1e9:.1f} GB and {free / 1e9:.1f} are free"
+        else:
+            usable.append(member)
+            remark = member.remark(task, folds + 1)
+        if remark:
+            notes.append(f"{member.title}: {remark}")
+    if not usable:
+        raise GraphRegError(f"No member is left ({'; '.join(notes)}); name others in members.")
+    return usable, notes
+
+
+def _can_stand_in(some: Tensor, blended: Tensor, classes: Tensor) -> bool:
+    """Whether the logits of some members keep half of the whole blend's lead over guessing."""
+    names = list(map(str, range(blended.shape[1])))
+    found: list[dict[str, Any]] = [overall_scores(each, classes, names) for each in (some, blended)]
+    score = headline(len(names)) if "roc_auc" in found[0] else "acc"
+    guessing = 0.5 if score == "roc_auc" else float(classes.bincount().max() / len(classes))
+    shortfall, lead = found[1][score] - found[0][score], found[1][score] - guessing
+    return shortfall <= max(lead / 2, len(classes) ** -0.5)  # A smaller one may be chance.

@@ -1,0 +1,94 @@
+"""Fitted members and their blend."""
+
+import warnings
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graph_reg.core.errors import GraphRegError
+from graph_reg.ensemble.blending import Blend
+from graph_reg.ensemble.member import Member, State
+from graph_reg.ensemble.task import HOST, Task
+from graph_reg.graph import Features, Graph, Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Predicts from a graph and its known labels. It pickles, and needs no Trainer.
+
+    Args:
+        members: All that were asked for.
+        states: Of those that could be fitted, by their places in `members`.
+        blend: The blend of those.
+        label_free_blend: That of the ones that read no label, if they predict well enough alone.
+        offsets: Added to each class's log-probability.
+        task_settings: All arguments of the `Task` but its features, its graph and its device.
+        num_nodes: The size of the training graph.
+        num_labels: How many of its nodes had a label.
+    """
+
+    members: list[Member]
+    states: dict[int, State]
+    blend: Blend
+    label_free_blend: Blend | None
+    offsets: Tensor
+    task_settings: dict[str, Any]
+    num_nodes: int
+    num_labels: int
+
+    def logits(self, features: Features, graph: Graph, labels: Labels) -> Tensor:
+        """Every node's. Where most of the labels are missing, their readers step aside."""
+        needs_gradient = graph.weights is not None and graph.weights.requires_grad
+        if needs_gradient or torch.compiler.is_exporting():
+            raise GraphRegError(
+                "Auto holds trees, so it has no gradient and cannot be exported; train a method "
+                "such as NASA for that."
+            )
+        fitted = [(self.members[place], state) for place, state in self.states.items()]
+        blend, device = self.blend, graph.device
+        if self.label_free_blend and self._lacks(labels, graph):
+            fitted = [(member, state) for member, state in fitted if not member.reads_labels]
+            blend = self.label_free_blend
+        if device != HOST:
+            features, graph, labels = features.to(HOST), graph.to(HOST), labels.to(HOST)
+        task, logits = Task(features, graph, **self.task_settings), []
+        with torch.no_grad():
+            for member, state in fitted:
+                logits.append(member.logits(task, labels, state, torch.arange(graph.num_nodes)))
+                task.forget()
+        return (blend(torch.stack(logits)) + self.offsets).to(device)
+
+    def check_labels(self, labels: Labels, graph: Graph) -> None:
+        """Say so if members must step aside on this graph, and refuse it if none can stand in."""
+        reads_labels = any(self.members[place].reads_labels for place in self.states)
+        if not reads_labels or not self._lacks(labels, graph):
+            return
+        if self.label_free_blend is None:
+            raise GraphRegError(
+                "Auto's predictions rest on the training labels, and this data lacks those nodes "
+                "or numbers them in another way; keep the nodes of training, or train again on it."
+            )
+        warnings.warn(
+            "This data lacks the labelled nodes of training, or numbers them in another way, so "
+            "only the members that read no label predict. Auto's estimate does not hold for them.",
+            stacklevel=1,
+        )
+
+    def _lacks(self, labels: Labels, graph: Graph) -> bool:
+        share_of_graph = min(1, graph.num_nodes / self.num_nodes)
+        return len(labels) < share_of_graph * self.num_labels / 2
+
+    def state(self) -> dict[str, Any]:
+        """All but the members, as tensors and plain values."""
+        label_free = self.label_free_blend and asdict(self.label_free_blend)
+        state = vars(self) | {"blend": asdict(self.blend), "label_free_blend": label_free}
+        return {name: value for name, value in state.items() if name != "members"}
+
+    @classmethod
+    def from_state(cls, members: list[Member], state: dict[str, Any]) -> "Ensemble":
+        blends: dict[str, Any] = {
+            n: Blend(**state[n]) for n in ("blend", "label_free_blend") if state[n]
+        }
+        return cls(members, **state | blends)

@@ -1,0 +1,315 @@
+"""The methods in scikit-learn's manner: fit, predict, save and load, with no run folder."""
+
+import copy
+import io
+import threading
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from lightning.pytorch.utilities.seed import isolate_rng
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from graph_reg.callbacks import EpochProgress
+from graph_reg.callbacks.checkpoints import best_checkpoint
+from graph_reg.callbacks.keeper import RunKeeper
+from graph_reg.callbacks.record import RunRecord
+from graph_reg.core.arguments import accepted_settings
+from graph_reg.core.checkpoint import SafeCheckpointIO, header
+from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.files import local_path, write_atomically
+from graph_reg.data import inputs
+from graph_reg.experiments.run import model_class
+from graph_reg.insight import report
+from graph_reg.insight.explanation import Explanation, explain
+from graph_reg.insight.fitted import FittedModel
+from graph_reg.insight.outputs import prediction_table, suspect_labels
+from graph_reg.insight.scoring import comparison
+from graph_reg.insight.suggestion import suggestions
+from graph_reg.insight.verdict import describe
+from graph_reg.methods import Method, NodeClassifier
+from graph_reg.methods.training import train
+
+# Reading tables and running a model borrow global state, such as the warning filters.
+_APPLYING = threading.RLock()
+_OF_METHOD = "method__"
+_EPOCHS = 300
+
+
+class _NotFitted(GraphRegError, NotFittedError):
+    pass
+
+
+class GraphClassifier(ClassifierMixin, BaseEstimator):
+    """Predicts the missing labels of a graph's nodes.
+
+    It writes no file unless it is saved, and leaves the global random state as it was.
+
+    Args:
+        method: A method's name or class, or a new module such as `NASA(alpha=1)`, which is copied.
+            Its settings are parameters too, as in `set_params(method__alpha=1)`.
+        seed: With the same data, it decides the result.
+        max_epochs: How long the method trains. Auto's networks stop sooner.
+        verbose: Whether `fit` shows its progress, and how the method compares with baselines.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `predict_proba`.
+        result_: What a run's `result.json` holds: scores, baselines, and Auto's members.
+        method_: The trained module.
+
+    Example:
+        >>> model = GraphClassifier(verbose=False).fit("nodes.csv", "edges.csv", label="genre")
+        >>> model.predict_proba().shape  # (nodes, classes)
+        (600, 3)
+    """
+
+    def __init__(
+        self,
+        method: str | type[Method] | Method = "Auto",
+        *,
+        seed: int = 0,
+        max_epochs: int = _EPOCHS,
+        verbose: bool = True,
+    ) -> None:
+        self.method = method
+        self.seed = seed
+        self.max_epochs = max_epochs
+        self.verbose = verbose
+
+    def fit(
+        self, nodes: Any, edges: Any = None, label: str | int | None = None, **settings: Any
+    ) -> Self:
+        """Learn from the labels that there are.
+
+        Args:
+            nodes: A DataFrame, a file or a list of those; a NetworkX graph; or a PyG graph.
+            edges: With node tables, the edge list or several. For a DataFrame without edges, it
+                may instead be a Series or an array of labels, as in scikit-learn's `fit(X, y)`.
+            label: The column or the node attribute to predict. PyG's is always `y`.
+            settings: Further ones of `TableDataModule` or, for PyG, of `GraphDataModule`.
+        """
+        with isolate_rng():
+            method, run = self._new_method(), RunRecord(may_compare=False)
+            data = inputs.for_training(nodes, edges, label, settings, method.cross_validates)
+            callbacks = [RunKeeper(run), *([EpochProgress()] if self.verbose else [])]
+            shown = {"callbacks": callbacks, "enable_progress_bar": self.verbose}
+            train(method, data, None, max_epochs=self.max_epochs, **shown)
+            checkpoint = best_checkpoint(method.trainer)
+            method.trainer = data.trainer = None
+            model = method.fitted_on(data)
+            self.result_ = run.result | comparison(model, run.result)
+        self.method_, self.classes_ = method, pd.Series(data.class_values).to_numpy()
+        self._checkpoint = checkpoint | {"result": self.result_}
+        self._model: FittedModel | None = model
+        self._predictions: pd.DataFrame | None = _table(model)
+        if self.verbose:
+            print(describe(self.result_))
+        return self
+
+    def predict(self, nodes: Any = None, edges: Any = None, **settings: Any) -> np.ndarray:
+        """A label for each node, of shape (nodes,), in the node table's order.
+
+        Without arguments it is for the data of `fit`. A node of a type that cannot have the label
+        gets None.
+        """
+        found = self.predict_table(nodes, edges, **settings).prediction
+        return found.to_numpy(object, na_value=None) if found.hasnans else np.asarray(found)
+
+    def predict_proba(self, nodes: Any = None, edges: Any = None, **settings: Any) -> np.ndarray:
+        """Like `predict`, but probabilities of shape (nodes, classes)."""
+        return self.predict_table(nodes, edges, **settings).filter(regex="^p_").to_numpy()
+
+    def predict_table(self, nodes: Any = None, edges: Any = None, **settings: Any) -> pd.DataFrame:
+        """Both with the ids, in the columns of `predictions.csv`."""
+        self._check_fitted()
+        if nodes is None and edges is None and not settings and self._predictions is not None:
+            return self._predictions.copy()
+        return _table(self._applied(nodes, edges, settings))
+
+    def score(
+        self,
+        nodes: Any = None,
+        edges: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        **settings: Any,
+    ) -> float:
+        """The accuracy against `y`, or else on the labels in the data that the model never saw.
+
+        `y` has a label or a blank for each node. Without edges, it may come second, as in `fit`.
+        """
+        if y is None and inputs.is_labels(edges):
+            edges, y = None, edges
+        if y is None:
+            model = self._applied(nodes, edges, settings, "test")
+            test = model.data.evaluation_batch("test").held_out
+            scored = test.nodes.numpy()
+            is_right = (model.logits[test.nodes].argmax(dim=1) == test.classes).numpy()
+        else:
+            truth, found = np.asarray(y, object), self.predict(nodes, edges, **settings)
+            scored = np.flatnonzero(pd.notna(truth))
+            if truth.shape != found.shape or len(scored) == 0:
+                raise GraphRegError(
+                    f"y must have {len(found):,} labels, not all blank; correct it."
+                )
+            is_right = found[scored] == truth[scored]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[scored]
+        return float(np.average(is_right, weights=weights))
+
+    def suggest(
+        self, nodes: Any = None, edges: Any = None, *, count: int = 20, **settings: Any
+    ) -> pd.DataFrame:
+        """The nodes most worth labelling, best first. Filled in, it is one of `label_files`.
+
+        It needs no label and no `fit`. After `fit`, it follows the model's doubts.
+        """
+        if hasattr(self, "method_"):
+            model = self._applied(nodes, edges, settings)
+            return suggestions(model.data, count, model.logits.softmax(dim=1), self.seed)
+        return suggestions(inputs.for_suggesting(nodes, edges, settings), count, None, self.seed)
+
+    def explain(
+        self, node: Any, nodes: Any = None, edges: Any = None, **settings: Any
+    ) -> Explanation:
+        """Why the node with this id gets its class. Print the result."""
+        with _APPLYING, isolate_rng():
+            return explain(self._applied(nodes, edges, settings), node)
+
+    def suspect_labels(self) -> pd.DataFrame:
+        """The given labels that Auto doubts, most suspect first."""
+        model = self._model_of_fit()
+        if model.out_of_fold is None:
+            raise GraphRegError("Only Auto checks every label; fit that.")
+        return suspect_labels(model.data, *model.out_of_fold)
+
+    def report(self, path: str | Path) -> None:
+        """Write one page about the fit, as HTML."""
+        model = self._model_of_fit()
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise GraphRegError(f"Cannot write {path}; name an .html file.")
+        with _APPLYING, isolate_rng():
+            write_atomically(path, report.render(model, self.result_, report.advise(model)))
+
+    def save(self, path: str | Path) -> None:
+        """Write a checkpoint that holds no pickle. `graph-reg predict` takes it too."""
+        self._check_fitted()
+        own = {} if self._predictions is None else {"predictions": _as_bytes(self._predictions)}
+        SafeCheckpointIO().save_checkpoint(self._checkpoint | own, local_path(path, "The path"))
+
+    @classmethod
+    def load(cls, path: str | Path, **arguments: Any) -> Self:
+        """From what `save` wrote, or from a run's `best.ckpt`. `arguments` go to the method.
+
+        Its parameters are those of that run, so `fit` trains the same method anew.
+        """
+        checkpoint = SafeCheckpointIO().load_checkpoint(path)
+        saved = header(checkpoint)
+        kind, in_effect = (
+            model_class({"model": saved["model_class"]}),
+            checkpoint["hyper_parameters"],
+        )
+        given = in_effect | dict.fromkeys(saved["left_open"])
+        with isolate_rng():
+            untrained = _built(kind, given, copy.deepcopy(arguments), saved["optimization"])
+            method = _built(kind, in_effect, arguments, saved["optimization"])
+            method.on_load_checkpoint(checkpoint)
+            method.load_state_dict(checkpoint["state_dict"])
+        limits = saved["trainer"]["max_epochs"], saved["trainer"].get("max_steps")
+        epochs = min((limit for limit in limits if limit and limit > 0), default=_EPOCHS)
+        model = cls(untrained, seed=saved["seed"], max_epochs=epochs)
+        state, stored = saved["data_state"], checkpoint.get("predictions")
+        classes = state["schema"]["class_values"] if "schema" in state else state["class_ids"]
+        model.method_, model.classes_ = method.eval(), pd.Series(classes).to_numpy()
+        model.result_, model._checkpoint = checkpoint.get("result", {}), checkpoint
+        model._predictions = None if stored is None else pd.read_parquet(io.BytesIO(stored.numpy()))
+        model._model = None
+        return model
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments and, if `deep`, the method's as `method__<name>`."""
+        of_method = _arguments_of(self._untrained()) if deep else {}
+        return super().get_params(deep=False) | {_OF_METHOD + n: v for n, v in of_method.items()}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set any of those. A module that was given as `method` is replaced, not changed."""
+        own = {name: value for name, value in params.items() if not name.startswith(_OF_METHOD)}
+        super().set_params(**own)
+        if changes := {n.removeprefix(_OF_METHOD): params[n] for n in params if n not in own}:
+            method = self._untrained()
+            kind, arguments = type(method), _arguments_of(method)
+            if unknown := [name for name in changes if name not in arguments]:
+                raise GraphRegError(
+                    f"{kind.__name__} has no setting {unknown[0]}; choose among "
+                    f"{', '.join(arguments)}."
+                )
+            with isolate_rng():
+                self.method = _built(kind, arguments, changes, method.optimization)
+        return self
+
+    def _untrained(self) -> Method:
+        if isinstance(self.method, Method):
+            return self.method
+        with isolate_rng():
+            return model_class({"model": self.method})()
+
+    def _new_method(self) -> Method:
+        method = copy.deepcopy(self._untrained())
+        method.seed = check_range("seed", self.seed, 0, 2**32 - 1)
+        return method
+
+    def _applied(
+        self, nodes: Any, edges: Any, settings: dict[str, Any], stage: str = "predict"
+    ) -> FittedModel:
+        """The model on other data, or on that of `fit`."""
+        self._check_fitted()
+        if nodes is None and edges is None and not settings and self._model is not None:
+            return self._model
+        trained = self._checkpoint["datamodule_hyper_parameters"]
+        with _APPLYING, isolate_rng():
+            data = inputs.for_predicting(nodes, edges, settings, trained)
+            data.setup(stage)
+            data.restore(self.method_.data_state, stage)
+            self.method_.adapt_to(data)
+            return self.method_.fitted_on(data)
+
+    def _model_of_fit(self) -> FittedModel:
+        self._check_fitted()
+        if self._model is None:
+            raise GraphRegError("A loaded model has no record of its folds; call fit again.")
+        return self._model
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "method_"):
+            raise _NotFitted("The model is untrained; call fit first, or GraphClassifier.load.")
+
+
+def _arguments_of(method: Method) -> dict[str, Any]:
+    """Those that the module was made with. A subclass may have fixed some of its parent's."""
+    given = dict(method.hparams_initial)
+    if isinstance(method, NodeClassifier):
+        given["backbone"] = method.recipe.source
+    return {name: given[name] for name in accepted_settings(type(method)) if name in given}
+
+
+def _built(
+    kind: type[Method], saved: dict[str, Any], changes: dict[str, Any], optimization: dict[str, Any]
+) -> Method:
+    method = kind(
+        **{name: saved[name] for name in accepted_settings(kind) if name in saved} | changes
+    )
+    if isinstance(method, NodeClassifier):
+        method.use_optimization(optimization)
+    return method
+
+
+def _table(model: FittedModel) -> pd.DataFrame:
+    return prediction_table(model.data, model.logits.softmax(dim=1), every_node=True)
+
+
+def _as_bytes(table: pd.DataFrame) -> torch.Tensor:
+    """Parquet in a tensor. Ids of several types, as NetworkX allows, become text."""
+    table = table.astype({"id": str}) if table.id.dtype == object else table
+    return torch.frombuffer(bytearray(table.to_parquet()), dtype=torch.uint8)

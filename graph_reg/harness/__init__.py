@@ -1,1 +1,0 @@
-"""What runs around a method: evaluation, checkpoints, and checks before training."""

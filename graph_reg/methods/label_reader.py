@@ -1,0 +1,103 @@
+"""The base of the methods that have the known labels among their inputs, and no epochs."""
+
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+from graph_reg.backbones import Backbone
+from graph_reg.callbacks.protocol import data_of
+from graph_reg.core.errors import GraphRegError
+from graph_reg.data import NodeDataModule
+from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels
+from graph_reg.graph.fingerprint import Fingerprint
+from graph_reg.methods.method import Method
+
+_HOST = torch.device("cpu")
+
+
+class LabelModel(Protocol):
+    def logits(self, features: Features, graph: Graph, labels: Labels) -> Tensor:
+        """Every node's."""
+
+    def check_labels(self, labels: Labels, graph: Graph) -> None:
+        """Refuse a graph on which these labels are too few to predict from."""
+
+
+class WithLabels(Backbone):
+    """A model with labels that are known to belong to the graphs that it gets."""
+
+    def __init__(self, model: LabelModel, labels: Labels) -> None:
+        super().__init__()
+        self.model, self.labels = model, labels
+
+    def forward(self, features: Features, graph: Graph) -> Tensor:
+        return self.model.logits(features, graph, self.labels)
+
+
+class OnAnyGraph(Backbone):
+    """A model that gets the labels of its training only on nodes that are recognised as theirs."""
+
+    def __init__(self, model: LabelModel, fingerprint: Fingerprint) -> None:
+        super().__init__()
+        self.model, self.fingerprint = model, fingerprint
+
+    def forward(self, features: Features, graph: Graph) -> Tensor:
+        labels = self.fingerprint.labels
+        if not torch.compiler.is_exporting():  # An exported program cannot branch on values.
+            on_host = (features, graph)
+            if graph.device != _HOST:
+                on_host = features.to(_HOST), graph.to(_HOST)
+            labels = self.fingerprint.labels_on(*on_host) or labels.select(torch.arange(0))
+            self.model.check_labels(labels, graph)
+        return self.model.logits(features, graph, labels.to(graph.device))
+
+
+class LabelReader(Method):
+    """It has no optimizer. Its one training step calls `learn`, and ends the run."""
+
+    needs_whole_graph = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.fingerprint: Fingerprint | None = None
+
+    def learn(self, data: NodeDataModule) -> Labels:
+        """Fit the `model`, and return the labels that it predicts from."""
+        raise NotImplementedError
+
+    @property
+    def model(self) -> LabelModel:
+        raise NotImplementedError
+
+    def configure_optimizers(self) -> Any:
+        return []
+
+    def training_step(self, batch: Batch, batch_idx: int) -> None:
+        if not self.trainer.should_stop:  # Only under `min_epochs` are there further steps.
+            data = data_of(self.trainer)
+            self.fingerprint = Fingerprint.of(data.features, data.graph, self.learn(data))
+        self.trainer.should_stop = True
+
+    def network(self, labels: Labels | None = None) -> Backbone:
+        if labels is not None:
+            return WithLabels(self.model, labels)
+        if self.fingerprint is None:
+            raise GraphRegError("The model is untrained; fit it first, or load a checkpoint.")
+        return OnAnyGraph(self.model, self.fingerprint)
+
+    def evaluate(
+        self, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False
+    ) -> Tensor:
+        self.model.check_labels(batch.train, batch.graph)
+        return super().evaluate(batch, nodes, embed)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        checkpoint["fingerprint"] = self.fingerprint and self.fingerprint.state()
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        saved = checkpoint.get("fingerprint")
+        self.fingerprint = Fingerprint.from_state(saved) if saved else None

@@ -1,0 +1,345 @@
+"""What every method is to the Trainer, whether or not it has weights."""
+
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import torch
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.utilities.model_helpers import is_overridden
+from torch import Tensor
+from torch.nn.parameter import is_lazy
+
+from graph_reg.backbones import Backbone
+from graph_reg.backbones.base import evaluating
+from graph_reg.backbones.predictor import EdgeMasks, Predictor, by_class_id, network_outputs
+from graph_reg.callbacks import slurm
+from graph_reg.callbacks.defaults import default_callbacks, replace_stock_parts
+from graph_reg.callbacks.protocol import data_of
+from graph_reg.core.checkpoint import FORMAT_VERSION, KEY, header
+from graph_reg.core.errors import GraphRegError
+from graph_reg.core.import_paths import public_path
+from graph_reg.core.settings import plain_settings
+from graph_reg.data import NodeDataModule
+from graph_reg.data.base import ClassWeight
+from graph_reg.graph import Batch, EvaluationBatch, Features, Labels
+from graph_reg.graph.scaling import Scaler
+from graph_reg.insight.fitted import FittedModel
+from graph_reg.methods import checks
+from graph_reg.methods.memo import Memo
+from graph_reg.metrics.calibration import TemperatureScaling
+from graph_reg.metrics.scores import class_scores, scores
+
+# The Trainer's settings that change a run's result, and so carry over when it is resumed.
+_TRAINER_SETTINGS = (
+    "max_epochs",
+    "max_steps",
+    "check_val_every_n_epoch",
+    "accumulate_grad_batches",
+    "gradient_clip_val",
+)
+
+
+class Method(LightningModule):
+    """Scores, calibrates, stores and serves whatever a subclass's `network` predicts.
+
+    Example:
+        >>> model = NASA()
+        >>> predictor = train(model, data, max_epochs=30)
+        >>> model(graph.x, graph.edge_index).shape
+        torch.Size([1797, 10])
+    """
+
+    monitor = "val/loss"
+    """The validation score that chooses the best epoch."""
+    class_weight: ClassWeight = None
+    needs_whole_graph = False
+    """Whether mini-batches are refused."""
+    cross_validates = False
+    """Whether it trains on the validation labels too, and estimates its score in its own way."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.save_hyperparameters(ignore="backbone", logger=False)
+        self.seed = int(torch.randint(2**31, ()))
+        self.sizes: dict[str, int] = {}
+        self.data_state: dict[str, Any] = {}
+        self.optimization: dict[str, Any] = {}
+        """Any `optimizer` and `lr_scheduler` that the settings name."""
+        self.calibration = TemperatureScaling()
+        self.recorded: dict[str, list[Tensor]] = defaultdict(list)
+        """What `record` has been given in this epoch."""
+        self.remember = Memo()
+        self.edge_masks = EdgeMasks()
+        self._scores_each_class = False
+
+    # What a subclass defines.
+
+    def network(self, labels: Labels | None = None) -> Backbone:
+        """What maps scaled features and a graph to logits. It shares this module's weights.
+
+        A method that has labels among its inputs reads these, or else those of its training.
+        """
+        raise NotImplementedError
+
+    def build_layers(self, num_features: int, num_classes: int) -> None:
+        """Create the layers, once the sizes of the data are known."""
+
+    def adapt_to(self, data: NodeDataModule) -> None:
+        """Get ready for this data, or refuse it. It may be called several times in any stage."""
+        self.build(data.num_features, data.num_classes)
+
+    def try_out(self, batch: Batch) -> None:
+        """Refuse, before the first step, what would go wrong in training on such a batch."""
+
+    def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor] | None:
+        """For pictures: a name for the method's artificial nodes, and a sample's embeddings."""
+        return None
+
+    def findings(self) -> dict[str, Any]:
+        """What the method itself adds to the run's result."""
+        return {}
+
+    @property
+    def regularized_from(self) -> int:
+        """The first epoch that is not plain supervised training."""
+        return 0
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings that are in effect, as a result records them."""
+        return plain_settings(self.hparams)
+
+    # Predicting, which needs no Trainer.
+
+    def build(self, num_features: int, num_classes: int) -> None:
+        """Create the layers from the module's own seed, if they do not exist yet."""
+        sizes = {"num_features": num_features, "num_classes": num_classes}
+        if self.sizes and self.sizes != sizes:
+            raise GraphRegError(
+                f"The model and the data disagree on their sizes ({self.sizes}, {sizes}); "
+                "use the data that the model was trained on."
+            )
+        if not self.sizes:
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(self.seed)
+                self.build_layers(num_features, num_classes)
+        self.sizes = sizes
+
+    @property
+    def predictor(self) -> Predictor:
+        """The scaler, the network and the temperature as one plain module, on these weights."""
+        if not self.sizes:
+            raise GraphRegError("The model is untrained; fit it first, or load a checkpoint.")
+        predictor = Predictor(
+            self.network(),
+            self.sizes["num_features"],
+            self.data_state.get("class_ids", range(self.sizes["num_classes"])),
+            Scaler(**self.data_state.get("scaler", {})),
+            self.calibration.values["temperature"],
+            self.edge_masks,
+            self.device,
+        )
+        predictor.training = self.training
+        return predictor
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """`model(x, edge_index)` is the predictor's call; `self(features, graph)` is `forward`."""
+        # Here and not in `forward`, so that it holds for a subclass that overrides that.
+        if "features" in kwargs or (args and isinstance(args[0], Features | Batch)):
+            return super().__call__(*args, **kwargs)
+        return self.predictor(*args, **kwargs)
+
+    def evaluate(
+        self, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False
+    ) -> Tensor:
+        """The uncalibrated logits, or the embeddings, of some nodes or of all."""
+        network = self.network(batch.train)
+        nodes_to_share = batch.graph.num_nodes if nodes is None else len(nodes)
+        if self._trainer is None or not 1 < self.trainer.world_size <= nodes_to_share:
+            return network_outputs(network, batch, nodes, embed)
+        # Each node is computed by just one rank.
+        nodes = torch.arange(batch.graph.num_nodes) if nodes is None else nodes
+        share = slice(self.global_rank, None, self.trainer.world_size)
+        own = network_outputs(network, batch, nodes[share], embed)
+        outputs = own.new_zeros(len(nodes), own.shape[1])
+        outputs[share] = own
+        return self.trainer.strategy.reduce(outputs, reduce_op="sum")
+
+    def fitted_on(self, data: NodeDataModule) -> FittedModel:
+        """The model beside data that is loaded and presented as in training."""
+        labels = data.seen_labels if self.cross_validates else data.train_labels
+        batch = replace(data.evaluation_batch(), train=labels).to(self.device)
+        with torch.no_grad(), evaluating(self):
+            logits = self.evaluate(batch).cpu() / self.calibration.values["temperature"]
+        return FittedModel(data, labels, logits, self._calibrated_logits)
+
+    def _calibrated_logits(self, batch: Batch) -> Tensor:
+        batch = batch.to(self.device)
+        with torch.no_grad(), evaluating(self):
+            logits = self.network(batch.train)(batch.features, batch.graph)
+        return logits.cpu() / self.calibration.values["temperature"]
+
+    # Scoring.
+
+    def record(self, values: Mapping[str, Tensor | float]) -> None:
+        """Log each value's mean over the epoch, like `log_dict` at a fraction of its cost."""
+        trainer = self.trainer
+        if trainer.state.fn != "fit":
+            self.log_dict(values, batch_size=1, sync_dist=True)
+        elif not trainer.sanity_checking:
+            tensors = {name: torch.as_tensor(value).detach() for name, value in values.items()}
+            trainer.callback_metrics.update(tensors)
+            for name, tensor in tensors.items():
+                self.recorded[name].append(tensor)
+
+    def validation_scores(
+        self, batch: EvaluationBatch, each_class: bool = False
+    ) -> tuple[dict[str, Tensor], TemperatureScaling]:
+        """The training and validation scores of the present weights, and their calibration."""
+        train, val = batch.train, batch.held_out
+        logits = self.evaluate(*self.remember(self._labelled_part, batch))
+        train_logits, val_logits = logits.split([len(train), len(val)])
+        values = scores("train", train_logits, train.classes, train.class_weights)
+        values |= scores("val", val_logits, val.classes, val.class_weights)
+        if each_class:
+            names = data_of(self.trainer).class_names
+            values |= class_scores("val", val_logits, val.classes, names)
+        return values, TemperatureScaling(val_logits, val.classes)
+
+    def _labelled_part(self, batch: EvaluationBatch) -> tuple[EvaluationBatch, Tensor]:
+        """As little of the batch as decides its labelled nodes' logits, and their rows in that."""
+        features, graph = batch.features, batch.graph
+        nodes = torch.cat([batch.train.nodes, batch.held_out.nodes])
+        if batch.chunk_size is None:
+            features, graph, nodes = self.network(batch.train).narrowed(features, graph, nodes)
+        return replace(batch, features=features, graph=graph), nodes
+
+    def validation_step(self, batch: EvaluationBatch, batch_idx: int) -> dict[str, Tensor]:
+        is_fitting = self.trainer.state.fn == "fit"
+        each_class = self._scores_each_class or not is_fitting
+        values, calibration = self.validation_scores(batch, each_class)
+        self.record(values)
+        if is_fitting:
+            self.calibration = calibration
+        return values
+
+    def test_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
+        """The test nodes' logits."""
+        logits, classes = self.evaluate(batch, batch.held_out.nodes), batch.held_out.classes
+        self.record(scores("test", logits, classes))
+        self.record(self.calibration.errors("test", logits, classes))
+        self.record(class_scores("test", logits, classes, data_of(self.trainer).class_names))
+        return logits
+
+    def predict_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
+        """Every node's class probabilities, calibrated on the validation nodes."""
+        logits = self.evaluate(batch) / self.calibration.values["temperature"]
+        return by_class_id(logits, data_of(self.trainer).class_ids).softmax(dim=1)
+
+    # Getting ready for a stage.
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Lightning sets such an attribute a hundred times an epoch, and torch's checks are slow.
+        if name in self.__dict__ and (value is None or type(value) in (str, bool)):
+            object.__setattr__(self, name, value)
+        else:
+            super().__setattr__(name, value)
+
+    @LightningModule.trainer.setter  # type: ignore[attr-defined]
+    def trainer(self, trainer: Trainer | None) -> None:
+        LightningModule.trainer.fset(self, trainer)  # type: ignore[attr-defined]
+        if trainer is not None:  # No hook comes early enough for this.
+            replace_stock_parts(trainer)
+
+    def configure_callbacks(self) -> list[Callback]:
+        trainer = self.trainer
+        checks.check_trainer(trainer)
+        data = data_of(trainer)
+        checks.check_batch_size(type(self).__name__, self.needs_whole_graph, data.batch_size)
+        # Weight averaging copies the weights in its `setup`, which comes before the module's.
+        if trainer.state.fn == "fit" and not is_overridden("prepare_data", data):
+            data.setup("fit")
+            self.adapt_to(data)
+            lazy = next(filter(is_lazy, self.parameters()), None)
+            if lazy is not None:
+                batch = next(iter(data.train_dataloader())).to(lazy.device)
+                with torch.no_grad(), evaluating(self):
+                    self(batch.features, batch.graph)
+        return default_callbacks(trainer)
+
+    def setup(self, stage: str) -> None:
+        trainer, data = self.trainer, data_of(self.trainer)
+        checks.check_callbacks(type(self).__name__, trainer)
+        self.remember.clear()
+        if stage != "fit" and self.data_state:
+            data.restore(self.data_state, stage)
+        # Otherwise a checkpoint, which is yet to be loaded, may decide the features and classes.
+        if data.is_loaded and (stage == "fit" or self.sizes):
+            self.adapt_to(data)
+        if stage == "fit" or (stage == "validate" and data.is_loaded):
+            data.weigh_classes(self.class_weight)
+        if stage == "fit":
+            self.seed = trainer.strategy.broadcast(self.seed)
+            self.data_state = data.fitted_state()
+            checks.check_monitor(self.monitor, data)
+            self._scores_each_class = checks.watches_a_class_score(trainer, self.optimization)
+
+    def on_validation_start(self) -> None:
+        """An untrained module that no checkpoint has given its layers takes them from the data."""
+        if not self.sizes:
+            with torch.inference_mode(False):
+                self.adapt_to(data_of(self.trainer))
+                self.to(self.device)
+
+    on_test_start = on_predict_start = on_validation_start
+
+    # Checkpoints.
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        trainer, data = self.trainer, data_of(self.trainer)
+        algorithm = trainer.gradient_clip_algorithm
+        checkpoint["hyper_parameters"] = plain_settings(self.hparams)
+        checkpoint["datamodule_hyper_parameters"] = data.settings
+        checkpoint[KEY] = {
+            "format_version": FORMAT_VERSION,
+            "model_class": public_path(type(self)),
+            "data_class": public_path(type(data)),
+            # These follow the data or the run's length, so a new fit works them out anew.
+            "left_open": [name for name, value in self.hparams_initial.items() if value is None],
+            "trainer": {name: getattr(trainer, name) for name in _TRAINER_SETTINGS}
+            | {"gradient_clip_algorithm": algorithm.value if algorithm else None},
+            "optimization": plain_settings(self.optimization),
+            "sizes": self.sizes,
+            "data_state": self.data_state,
+            "calibration": self.calibration.values,
+            "seed": self.seed,
+            "seed_everything": int(os.environ.get("PL_GLOBAL_SEED", 0)),
+            "slurm_run": slurm.run_identity(self),
+        }
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        saved, trainer = header(checkpoint), self._trainer
+        if trainer is not None:
+            slurm.check_requeue(trainer, saved)
+            if trainer.state.fn == "fit" and "optimizer_states" not in checkpoint:
+                raise GraphRegError("This checkpoint holds only weights; resume from last.ckpt.")
+            data_of(trainer).restore(saved["data_state"], trainer.state.fn or "predict")
+        self.seed, self.data_state = saved["seed"], saved["data_state"]
+        self.calibration = TemperatureScaling.from_values(saved["calibration"])
+        self.build(**saved["sizes"])
+        if trainer is not None:
+            self.adapt_to(data_of(trainer))
+        if self.strict_loading:
+            checks.check_weights(checkpoint["state_dict"], self.state_dict())
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
+        """Lightning's loader, but weights-only for URLs too."""
+        kwargs.setdefault("weights_only", True)
+        with warnings.catch_warnings():  # Not every method has weights.
+            warnings.filterwarnings("ignore", "The state dict in .* contains no parameters")
+            return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)

@@ -1,0 +1,60 @@
+"""What reading the training tables has settled, so that a later export is read alike."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from graph_reg.tables.edges import EdgeRules
+from graph_reg.tables.encoders import ENCODERS, Encoder, FeatureName
+from graph_reg.tables.feature_files import FileDigests
+from graph_reg.tables.inputs import Layout
+from graph_reg.tables.kinds import NodeTypes
+
+EDGE_COUNTS = "edges by type"
+
+
+@dataclass(frozen=True)
+class Schema:
+    layout: Layout
+    class_names: list[str]
+    class_values: list[Any]
+    """Each class in the type that its labels had, if a checkpoint can hold that."""
+    node_types: NodeTypes | None
+    edges: EdgeRules | None
+    """None if there was no edge list."""
+    feature_file: FileDigests | None
+    encoders: list[Encoder]
+    text_model: str | None
+    has_structure: bool
+    """Whether further features are derived from the edges."""
+
+    @property
+    def edge_types(self) -> list[str]:
+        return self.edges.types if self.edges else []
+
+    def feature_names(self, block: str, width: int) -> list[FeatureName]:
+        if block == EDGE_COUNTS:
+            return [FeatureName(f"number of {kind} edges") for kind in self.edge_types]
+        return [name for each in self.encoders if each.block == block for name in each.names(width)]
+
+    def state(self) -> dict[str, Any]:
+        """As plain values."""
+        encoders = [{"kind": type(each).__name__, **vars(each)} for each in self.encoders]
+        return asdict(self) | {"encoders": encoders}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Schema":
+        kinds = {
+            "layout": Layout,
+            "node_types": NodeTypes,
+            "edges": EdgeRules,
+            "feature_file": FileDigests,
+        }
+        parts: dict[str, Any] = {
+            name: kind(**state[name]) for name, kind in kinds.items() if state[name]
+        }
+        parts["encoders"] = [_encoder(**each) for each in state["encoders"]]
+        return cls(**state | parts)
+
+
+def _encoder(kind: str, **fields: Any) -> Encoder:
+    return ENCODERS[kind](**fields)
