@@ -46,7 +46,7 @@ class _Receiver(MessagePassing):
         return logits
 
 
-class EdgeMasks(nn.Module):
+class EdgeMasks(nn.ModuleList):
     """Turns an explainer's edge mask into edge weights, so that a mask of 0 removes an edge.
 
     Args:
@@ -54,15 +54,14 @@ class EdgeMasks(nn.Module):
     """
 
     def __init__(self, hops: int = 2) -> None:
-        super().__init__()
-        self.receivers = nn.ModuleList(_Receiver(node_dim=0) for _ in range(hops))
+        super().__init__(_Receiver(aggr=None, node_dim=0) for _ in range(hops))
 
     def forward(self, logits: Tensor) -> Tensor:
-        return self.receivers[0](logits)
+        return self[0](logits)
 
     def masked(self, graph: Graph, edge_index: Tensor, network: nn.Module) -> Graph:
         """The graph of `edge_index`, under the mask if an explainer has set one."""
-        receiver: MessagePassing = self.receivers[0]
+        receiver: MessagePassing = self[0]
         if not receiver.explain:
             return graph
         # PyG layers in the network got the mask too, but they see the edges in another order.

@@ -30,6 +30,7 @@ class RunCheckpoints(ModelCheckpoint):
     on_train_batch_end = Callback.on_train_batch_end
     on_validation_end = Callback.on_validation_end
     state_dict = Callback.state_dict
+    state_key = Callback.state_key
 
     def __init__(self, every_seconds: float = 2.0) -> None:
         super().__init__(save_top_k=0)

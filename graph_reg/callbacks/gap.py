@@ -18,13 +18,7 @@ class GeneralizationGap(Callback):
     """
 
     def on_validation_batch_end(
-        self,
-        trainer: Trainer,
-        module: Module,
-        outputs: Any,
-        batch: Any,
-        batch_idx: int,
-        dataloader_idx: int = 0,
+        self, trainer: Trainer, module: Module, outputs: Any, *_: Any
     ) -> None:
         if outputs is None:
             return

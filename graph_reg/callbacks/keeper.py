@@ -102,7 +102,7 @@ class RunKeeper(Callback):
         seed_generators((seed + trainer.global_rank) % 2**32, module.device)
 
     def on_validation_batch_end(
-        self, trainer: Trainer, module: Module, outputs: Any, *place: Any, **more: Any
+        self, trainer: Trainer, module: Module, outputs: Any, *_: Any
     ) -> None:
         if trainer.state.fn == "fit" and not trainer.sanity_checking and outputs is not None:
             scores = _floats(outputs)

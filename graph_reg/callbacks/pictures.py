@@ -88,15 +88,7 @@ class PredictionPicture(Callback):
     def draw(self, trainer: Trainer, module: Module, data: NodeDataModule, logits: Tensor) -> None:
         raise NotImplementedError
 
-    def on_test_batch_end(
-        self,
-        trainer: Trainer,
-        module: Module,
-        outputs: Any,
-        batch: Any,
-        batch_idx: int,
-        dataloader_idx: int = 0,
-    ) -> None:
+    def on_test_batch_end(self, trainer: Trainer, module: Module, outputs: Any, *_: Any) -> None:
         self.draw(trainer, module, data_of(trainer), outputs.cpu())
 
 
@@ -164,13 +156,7 @@ class Embeddings(Callback):
         self.max_nodes = check_range("max_nodes", max_nodes, 10)
 
     def on_test_batch_end(
-        self,
-        trainer: Trainer,
-        module: Module,
-        outputs: Any,
-        batch: EvaluationBatch,
-        batch_idx: int,
-        dataloader_idx: int = 0,
+        self, trainer: Trainer, module: Module, outputs: Any, batch: EvaluationBatch, *_: Any
     ) -> None:
         # Imported here because it is slow, and only this picture needs it.
         from sklearn.manifold import TSNE

@@ -1,6 +1,7 @@
 """Writing predictions to a table."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from lightning import Callback, Trainer
@@ -37,13 +38,7 @@ class PredictionWriter(Callback):
             raise GraphRegError(f"{self.path} is one of the input files; name another output.")
 
     def on_predict_batch_end(
-        self,
-        trainer: Trainer,
-        module: Module,
-        outputs: Tensor,
-        batch: EvaluationBatch,
-        batch_idx: int,
-        dataloader_idx: int = 0,
+        self, trainer: Trainer, module: Module, outputs: Tensor, batch: EvaluationBatch, *_: Any
     ) -> None:
         table = prediction_table(data_of(trainer), outputs)
         if self.embeddings:

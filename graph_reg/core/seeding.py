@@ -7,8 +7,8 @@ import torch
 
 
 def derive_seed(*path: int) -> int:
-    """An unrelated 32-bit seed for each distinct sequence of non-negative numbers."""
-    return int(np.random.SeedSequence([len(path), *path]).generate_state(1)[0])
+    """An unrelated 32-bit seed for each distinct sequence of 32-bit numbers."""
+    return int(np.random.SeedSequence(np.array([len(path), *path], np.uint32)).generate_state(1)[0])
 
 
 def seed_generators(seed: int, device: torch.device) -> None:

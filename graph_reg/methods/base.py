@@ -27,6 +27,11 @@ from graph_reg.metrics.safeguards import default_weight_decay
 from graph_reg.metrics.scores import check_monitor_name
 
 
+def total_loss(terms: Mapping[str, Tensor]) -> Tensor:
+    first, *others = terms.values()
+    return sum(others, first)
+
+
 class NodeClassifier(Method):
     """Everything that makes a comparison fair: backbone, optimizer, evaluation and checkpoints.
 
@@ -137,12 +142,12 @@ class NodeClassifier(Method):
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         terms = self.losses(batch)
         self.record_losses(terms)
-        return torch.stack(list(terms.values())).sum()
+        return total_loss(terms)
 
     def record_losses(self, terms: Mapping[str, Tensor]) -> None:
         """Record loss terms and their sum."""
         detached = {f"loss/{name}": term.detach() for name, term in terms.items()}
-        self.record({**detached, "loss/total": sum(detached.values())})
+        self.record({**detached, "loss/total": total_loss(detached)})
 
     def undecayed_parameters(self) -> list[nn.Parameter]:
         """Those that weight decay spares."""

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import torch
 from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.trainer.states import RunningStage, TrainerFn
 from lightning.pytorch.utilities.model_helpers import is_overridden
 from torch import Tensor
 from torch.nn.parameter import is_lazy
@@ -188,10 +189,10 @@ class Method(LightningModule):
     def record(self, values: Mapping[str, Tensor | float]) -> None:
         """Log each value's mean over the epoch, like `log_dict` at a fraction of its cost."""
         trainer = self.trainer
-        if trainer.state.fn != "fit":
+        if trainer.state.fn is not TrainerFn.FITTING:
             self.log_dict(values, batch_size=1, sync_dist=True)
-        elif not trainer.sanity_checking:
-            tensors = {name: torch.as_tensor(value).detach() for name, value in values.items()}
+        elif trainer.state.stage is not RunningStage.SANITY_CHECKING:
+            tensors = {name: _detached(value) for name, value in values.items()}
             trainer.callback_metrics.update(tensors)
             for name, tensor in tensors.items():
                 self.recorded[name].append(tensor)
@@ -202,7 +203,7 @@ class Method(LightningModule):
         """The training and validation scores of the present weights, and their calibration."""
         train, val = batch.train, batch.held_out
         logits = self.evaluate(*self.remember(self._labelled_part, batch))
-        train_logits, val_logits = logits.split([len(train), len(val)])
+        train_logits, val_logits = logits.split_with_sizes([len(train), len(val)])
         values = scores("train", train_logits, train.classes, train.class_weights)
         values |= scores("val", val_logits, val.classes, val.class_weights)
         if each_class:
@@ -219,13 +220,16 @@ class Method(LightningModule):
         return replace(batch, features=features, graph=graph), nodes
 
     def validation_step(self, batch: EvaluationBatch, batch_idx: int) -> dict[str, Tensor]:
-        is_fitting = self.trainer.state.fn == "fit"
+        is_fitting = self.trainer.state.fn is TrainerFn.FITTING
         each_class = self._scores_each_class or not is_fitting
         values, calibration = self.validation_scores(batch, each_class)
         self.record(values)
         if is_fitting:
             self.calibration = calibration
         return values
+
+    def on_validation_model_zero_grad(self) -> None:
+        """Lightning would free the gradients to make room. They are small, and that takes time."""
 
     def test_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
         """The test nodes' logits."""
@@ -241,13 +245,6 @@ class Method(LightningModule):
         return by_class_id(logits, data_of(self.trainer).class_ids).softmax(dim=1)
 
     # Getting ready for a stage.
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        # Lightning sets such an attribute a hundred times an epoch, and torch's checks are slow.
-        if name in self.__dict__ and (value is None or type(value) in (str, bool)):
-            object.__setattr__(self, name, value)
-        else:
-            super().__setattr__(name, value)
 
     @LightningModule.trainer.setter  # type: ignore[attr-defined]
     def trainer(self, trainer: Trainer | None) -> None:
@@ -343,3 +340,9 @@ class Method(LightningModule):
         with warnings.catch_warnings():  # Not every method has weights.
             warnings.filterwarnings("ignore", "The state dict in .* contains no parameters")
             return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
+
+
+def _detached(value: Tensor | float) -> Tensor:
+    if not isinstance(value, Tensor):
+        return torch.as_tensor(value)
+    return value.detach() if value.requires_grad else value

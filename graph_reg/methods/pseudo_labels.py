@@ -39,13 +39,15 @@ class PseudoLabelMethod(WarmUpMethod):
             check_range("alignment", alignment, 0, 1)
         self.ramp_epochs = check_range("ramp_epochs", ramp_epochs, 0)
         self.alignment = alignment
-        self._all_train: Labels | None = None
-        self._has_fair_shares = True
+        self._target: tuple[Tensor, float] | None = None
 
     def adapt_to(self, data: NodeDataModule) -> None:
         super().adapt_to(data)
-        self._all_train = data.train_labels
-        self._has_fair_shares = not data.has_suggested_labels
+        # Worked out once, and from all training labels: a sampled batch holds only some.
+        self._target = None
+        if len(data.train_labels):
+            is_fair = not data.has_suggested_labels
+            self._target = _default_target(data.train_labels, data.num_classes, is_fair)
 
     @property
     def ramp(self) -> float:
@@ -58,10 +60,13 @@ class PseudoLabelMethod(WarmUpMethod):
 
     def align(self, probabilities: Tensor, train: Labels) -> Tensor:
         """Every node's class probabilities, moved towards the training labels' class shares."""
-        train = self._all_train or train  # A sampled batch holds only some of the labels.
-        num_classes = probabilities.shape[1]
-        strength = self.alignment
-        if strength is None:
-            strength = automatic_alignment(len(train) / num_classes, self._has_fair_shares)
-        shares = torch.bincount(train.classes, minlength=num_classes) / len(train)
+        shares, strength = self._target or _default_target(train, probabilities.shape[1])
+        strength = strength if self.alignment is None else self.alignment
         return align_class_shares(probabilities, shares.to(probabilities.device), strength)
+
+
+def _default_target(train: Labels, num_classes: int, is_fair: bool = True) -> tuple[Tensor, float]:
+    """The labels' class shares, and how strongly pseudo-labels are held to them by default."""
+    known = train.classes[train.classes >= 0]  # A later graph may have classes that are new.
+    shares = torch.bincount(known, minlength=num_classes) / len(train)
+    return shares, automatic_alignment(len(train) / num_classes, is_fair)

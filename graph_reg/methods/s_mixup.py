@@ -11,6 +11,7 @@ from graph_reg.backbones.base import edge_gradients
 from graph_reg.core.errors import check_choice, check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.graph.watched import WatchedGraph
+from graph_reg.methods.base import total_loss
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.metrics.losses import log_softmax, softmax
 
@@ -102,7 +103,7 @@ class SMixup(PseudoLabelMethod):
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         self._first_pass = None
         self._step = batch, self.losses(batch)
-        return torch.stack(list(self._step[1].values())).sum()
+        return total_loss(self._step[1])
 
     def optimizer_step(
         self, epoch: int, batch_idx: int, optimizer: Any, optimizer_closure: Any = None
@@ -118,7 +119,7 @@ class SMixup(PseudoLabelMethod):
             def second_pass() -> Tensor:
                 second = self.mixture_losses(mixture)
                 terms.update(second)
-                loss = torch.stack(list(second.values())).sum()
+                loss = total_loss(second)
                 optimizer.zero_grad()
                 self.backward(loss)
                 self._average_gradients()

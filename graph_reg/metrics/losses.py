@@ -14,12 +14,12 @@ Reduction = Literal["mean", "sum"]
 
 def softmax(logits: Tensor) -> Tensor:
     """Over the last dimension. On the CPU, it is several times faster with the nodes put last."""
-    return logits.movedim(0, -1).softmax(dim=-2).movedim(-1, 0)
+    return logits.transpose(0, -1).softmax(dim=0).transpose(0, -1)
 
 
 def log_softmax(logits: Tensor) -> Tensor:
     """The log of `softmax`."""
-    return logits.movedim(0, -1).log_softmax(dim=-2).movedim(-1, 0)
+    return logits.transpose(0, -1).log_softmax(dim=0).transpose(0, -1)
 
 
 def sharpen(probabilities: Tensor, temperature: float) -> Tensor:
@@ -61,13 +61,13 @@ def neighbor_constrained_loss(
     """
     guesses = log_probabilities.detach().exp() if guesses is None else guesses
     # With the nodes last in memory, the sums over the classes are far faster.
-    votes = _product(graph.mean_matrix, guesses).movedim(0, -1).contiguous().movedim(-1, 0)
+    votes = _product(graph.mean_matrix, guesses).transpose(0, -1).contiguous().transpose(0, -1)
     targets = sharpen(adjust(votes) if adjust else votes, temperature).detach()
+    matrix, negative_entropy = graph.mean_matrix, targets * targets.clamp_min(1e-30).log()
+    if reduction == "sum":
+        matrix = graph.adjacency
+        negative_entropy = negative_entropy.flatten(1) * graph.degrees[:, None]
     # Summing over i first leaves one sparse product, and no tensor with a row for each edge.
-    matrix = graph.mean_matrix if reduction == "mean" else graph.adjacency
-    negative_entropy = (targets * targets.clamp_min(1e-30).log()).flatten(1) * matrix.row_sums()[
-        :, None
-    ]
     agreement = _product(matrix.T, targets) * log_probabilities
     return (negative_entropy.sum() - agreement.sum()) / len(targets)
 

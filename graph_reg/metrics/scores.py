@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import nll_loss
 from torchmetrics.functional.classification import binary_auroc, binary_average_precision
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import Graph
+from graph_reg.metrics.losses import log_softmax
 
 TITLES = {
     "acc": "accuracy",
@@ -93,7 +94,7 @@ def scores(
     """The loss, both accuracies and macro-F1, under the names that they are logged by."""
     confusion = confusion_matrix(logits.argmax(dim=1), classes, logits.shape[1])
     return {
-        f"{stage}/loss": cross_entropy(logits, classes, class_weights),
+        f"{stage}/loss": nll_loss(log_softmax(logits), classes, class_weights),
         f"{stage}/acc": confusion.trace() / len(classes),
         f"{stage}/balanced_acc": balanced_accuracy(confusion),
         f"{stage}/macro_f1": macro_f1(confusion),
