@@ -85,7 +85,7 @@ def measure(folder: Path, budget: str, seed: int, is_timed: bool) -> dict[str, A
     task = Task(data.features, data.graph, data.num_classes, data.num_features)
     (auto, seconds), labels, batch = fitted(Auto, data), data.train_labels, data.evaluation_batch()
     members = [of_member(auto.members[n], state) for n, state in auto.model.states.items()]
-    estimate = auto.findings()["estimate"] or {"value": None, "interval": [None, None]}
+    estimate = auto.findings["estimate"] or {"value": None, "interval": [None, None]}
     row = {
         "Auto": score(auto.predictor.predict(batch, hidden).log()),
         "NASA": score(fitted(NASA, data)[0].predictor.predict(batch, hidden).log()),

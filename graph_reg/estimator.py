@@ -31,6 +31,7 @@ from graph_reg.insight.scoring import comparison
 from graph_reg.insight.suggestion import suggestions
 from graph_reg.insight.verdict import describe
 from graph_reg.methods import Method, NodeClassifier
+from graph_reg.methods.base import use_optimization
 from graph_reg.methods.training import train
 
 # Reading tables and running a model borrow global state, such as the warning filters.
@@ -300,8 +301,7 @@ def _built(
     method = kind(
         **{name: saved[name] for name in accepted_settings(kind) if name in saved} | changes
     )
-    if isinstance(method, NodeClassifier):
-        method.use_optimization(optimization)
+    use_optimization(method, optimization)
     return method
 
 

@@ -165,10 +165,11 @@ class Embeddings(Callback):
         generator = torch.Generator().manual_seed(0)
         nodes = torch.randperm(batch.graph.num_nodes, generator=generator)[: self.max_nodes]
         embeddings = module.evaluate(batch, nodes.to(module.device), embed=True).cpu()
-        with torch.inference_mode(False):  # S-Mixup needs gradients to wire its nodes.
-            samples = data.train_dataloader() if len(data.train_labels) else ()
-            drawn = (module.augmented_embeddings(sample.to(module.device)) for sample in samples)
-            name, extra = next(drawn, None) or ("", embeddings[:0])
+        name, extra = "", embeddings[:0]
+        if hasattr(module, "augmented_embeddings") and len(data.train_labels):
+            with torch.inference_mode(False):  # S-Mixup needs gradients to wire its nodes.
+                sample = next(iter(data.train_dataloader())).to(module.device)
+                name, extra = module.augmented_embeddings(sample)
         extra = extra.detach().cpu()[torch.randperm(len(extra), generator=generator)]
         points = torch.cat([embeddings, extra[: self.max_nodes // 10]]).float().numpy()
         tsne = TSNE(perplexity=min(30, len(points) - 1), init="random", random_state=0)

@@ -3,45 +3,38 @@
 from collections.abc import Mapping
 from typing import Any, Protocol, TypeVar
 
-import torch
 from lightning import Callback, Trainer
 from torch import Tensor
 
-from graph_reg.backbones import Backbone
 from graph_reg.data import NodeDataModule
-from graph_reg.graph import Batch, EvaluationBatch, Labels
-from graph_reg.insight.fitted import FittedModel
+from graph_reg.graph import Batch, EvaluationBatch
+from graph_reg.insight.fitted import FittedModel, NetworkSource
 from graph_reg.metrics.calibration import TemperatureScaling
 
 C = TypeVar("C", bound=Callback)
 
 
-class Module(Protocol):
+class Module(NetworkSource, Protocol):
     """The part of `Method` that callbacks see. Its members are described there."""
 
     seed: int
     monitor: str
     cross_validates: bool
+    regularized_from: int
+    findings: dict[str, Any]
     calibration: TemperatureScaling
     recorded: dict[str, list[Tensor]]
     optimization: dict[str, Any]
 
     @property
-    def device(self) -> torch.device: ...
-    @property
     def hparams(self) -> Any: ...
     @property
     def settings(self) -> dict[str, Any]: ...
-    @property
-    def regularized_from(self) -> int: ...
     def state_dict(self) -> dict[str, Any]: ...
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> Any: ...
     def record(self, values: Mapping[str, Tensor | float]) -> None: ...
     def try_out(self, batch: Batch) -> None: ...
-    def findings(self) -> dict[str, Any]: ...
     def fitted_on(self, data: NodeDataModule) -> FittedModel: ...
-    def network(self, labels: Labels | None = None) -> Backbone: ...
-    def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor] | None: ...
     def evaluate(
         self, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False
     ) -> Tensor: ...

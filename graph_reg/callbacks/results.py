@@ -52,7 +52,7 @@ def finish_fit(trainer: Trainer, module: Module, run: RunRecord) -> None:
         "fit_seconds": round(run.seconds, 7),
         "best_epoch": best.epoch,
         "in_warmup": run.kept_epoch(epochs) < module.regularized_from,
-        **_as_result(best.scores | best.calibration.values | module.findings()),
+        **_as_result(best.scores | best.calibration.values | module.findings),
     }
     _log_headline(trainer, run.result, run.result["epochs"])
     _write_result(trainer, run)  # At once, so that a fault in what follows cannot lose it.

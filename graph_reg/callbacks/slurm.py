@@ -67,7 +67,8 @@ def retire_checkpoints(trainer: Trainer, run_folder: Path) -> None:
     """Move a finished run's requeue checkpoints to where the next stage will not load them."""
     if _job() is None:
         return
-    for path in _requeue_checkpoints(trainer) if trainer.is_global_zero else ():
+    paths = _requeue_checkpoints(trainer) if trainer.is_global_zero else []
+    for path in paths:
         header = SafeCheckpointIO().load_checkpoint(path).get(KEY, {})
         if header.get("slurm_run") == run_identity(trainer.lightning_module):
             folder = run_folder / "checkpoints"

@@ -281,7 +281,12 @@ class NodeDataModule(LightningDataModule):
         if part and len(held_out) == 0:
             raise GraphRegError(f"The split has no labelled {part} node; give it some.")
         return EvaluationBatch(
-            self.features, self.graph, self.train_labels, held_out, self.batch_size
+            self.features,
+            self.graph,
+            self.train_labels,
+            held_out,
+            self.batch_size,
+            self.seen_labels,
         )
 
     def _whole(self, batch: Batch) -> WholeGraph:

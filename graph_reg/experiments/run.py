@@ -28,7 +28,8 @@ from graph_reg.core.import_paths import find_class, import_path
 from graph_reg.core.settings import Settings, flatten, section_of
 from graph_reg.data import GraphDataModule, NodeDataModule, Split, TableDataModule
 from graph_reg.experiments.user_code import user_code
-from graph_reg.methods import NASA, Method, NodeClassifier
+from graph_reg.methods import NASA, Method
+from graph_reg.methods.base import use_optimization
 from graph_reg.methods.checks import check_batch_size
 from graph_reg.methods.training import SILENT, TRAINER_DEFAULTS, quiet_libraries, train
 from graph_reg.tables.options import as_list
@@ -141,11 +142,7 @@ class Run:
 
     def new_method(self) -> Method:
         method = self.model_class(**copy.deepcopy(self.model))
-        if isinstance(method, NodeClassifier):
-            method.use_optimization(self.optimization)
-        elif self.optimization:
-            name, given = type(method).__name__, " and ".join(self.optimization)
-            raise GraphRegError(f"{name} has no weights to optimize; remove {given}.")
+        use_optimization(method, self.optimization)
         return method
 
     def load_data(self) -> NodeDataModule:

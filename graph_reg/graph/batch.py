@@ -91,6 +91,8 @@ class EvaluationBatch(Batch):
 
     held_out: Labels
     chunk_size: int | None = None
+    seen: Labels | None = None
+    """The training and validation labels, for a model that has trained on both."""
 
     def to(self, device: torch.device) -> Self:
         if self.chunk_size is None:

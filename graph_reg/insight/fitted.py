@@ -1,13 +1,20 @@
 """A fitted model beside its data. All else in this package is a function of that."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
+from graph_reg.backbones.base import Backbone, evaluating
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, Labels
+
+
+class NetworkSource(Protocol):
+    @property
+    def device(self) -> torch.device: ...
+    def network(self, labels: Labels | None = None) -> Backbone: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +25,8 @@ class FittedModel:
         data: The graph, as the model sees it.
         labels: Those that the model trained on.
         logits: Every node's, calibrated.
-        logits_of: The same for an altered graph, whose labels the model may read.
+        source: What gives the network, to try it on altered graphs.
+        temperature: The divisor that calibrates that network's logits.
         out_of_fold: If it has cross-validated on this data: the labels, and their logits from
             models that lacked them.
     """
@@ -26,7 +34,8 @@ class FittedModel:
     data: NodeDataModule
     labels: Labels
     logits: Tensor
-    logits_of: Callable[[Batch], Tensor]
+    source: NetworkSource
+    temperature: float
     out_of_fold: tuple[Labels, Tensor] | None = None
 
     @property
@@ -39,6 +48,13 @@ class FittedModel:
         wanted = torch.tensor(self.data.needs_prediction)
         is_open = wanted.index_fill(0, self.labels.nodes, False)
         return (is_open if is_open.any() else wanted).nonzero()[:, 0]
+
+    def logits_of(self, batch: Batch) -> Tensor:
+        """Like `logits`, for an altered graph, whose labels the model may read."""
+        batch = batch.to(self.source.device)
+        network = self.source.network(batch.train)
+        with torch.no_grad(), evaluating(network):
+            return network(batch.features, batch.graph).cpu() / self.temperature
 
     def class_counts(self) -> list[int]:
         """How many of the `open_nodes` get each class."""

@@ -72,7 +72,6 @@ class Auto(LabelReader):
         self.epochs = check_range("epochs", epochs, 1)
         self.class_weight = check_class_weight(class_weight)
         self.ensemble: Ensemble | None = None
-        self._findings: dict[str, Any] = {}
         self._out_of_fold: tuple[Labels, Tensor] | None = None
 
     def learn(self, data: NodeDataModule) -> Labels:
@@ -86,7 +85,7 @@ class Auto(LabelReader):
             self._progress,
         )
         scores = cross_validated_scores(validation, self.ensemble.blend.weights, data)
-        self._findings = {"epochs": epochs, **scores}
+        self.findings = {"epochs": epochs, **scores}
         self._out_of_fold = validation.labels, validation.logits
         return labels
 
@@ -95,9 +94,6 @@ class Auto(LabelReader):
         if self.ensemble is None:
             raise GraphRegError("The model is untrained; fit it first, or load a checkpoint.")
         return self.ensemble
-
-    def findings(self) -> dict[str, Any]:
-        return self._findings
 
     def fitted_on(self, data: NodeDataModule) -> FittedModel:
         model = super().fitted_on(data)
@@ -131,21 +127,17 @@ class Auto(LabelReader):
                 "cross-validated estimate, and test scores labels that it never saw."
             )
 
-    def on_before_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
-        """A batch brings the training labels alone, and Auto reads the validation labels too."""
-        return replace(batch, train=data_of(self.trainer).seen_labels.to(batch.graph.device))
-
     def evaluate(
         self, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False
     ) -> Tensor:
         if embed:
             raise GraphRegError("A blend has no embeddings; train a method such as NASA for those.")
-        return super().evaluate(batch, nodes)
+        return super().evaluate(replace(batch, train=batch.seen or batch.train), nodes)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)
         checkpoint["ensemble"] = self.ensemble and self.ensemble.state()
-        checkpoint["findings"] = self._findings
+        checkpoint["findings"] = self.findings
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
@@ -155,6 +147,6 @@ class Auto(LabelReader):
                 raise GraphRegError(
                     f"The checkpoint's Auto has {name} {saved[name]}; keep that, or train anew."
                 )
-        state, self._findings = checkpoint["ensemble"], checkpoint["findings"]
+        state, self.findings = checkpoint["ensemble"], checkpoint["findings"]
         self.ensemble = Ensemble.from_state(self.members, state) if state else None
         self._out_of_fold = None

@@ -32,6 +32,12 @@ def total_loss(terms: Mapping[str, Tensor]) -> Tensor:
     return sum(others, first)
 
 
+def logged_losses(terms: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """The terms and their sum, under the names that they are logged by."""
+    detached = {f"loss/{name}": term.detach() for name, term in terms.items()}
+    return detached | {"loss/total": total_loss(detached)}
+
+
 class NodeClassifier(Method):
     """Everything that makes a comparison fair: backbone, optimizer, evaluation and checkpoints.
 
@@ -119,14 +125,11 @@ class NodeClassifier(Method):
         """The backbone's representation of every node."""
         return self.wrapped_backbone().embed(*self.backbone_inputs(features, graph))
 
-    @property
-    def is_hooked(self) -> bool:
-        """Whether a subclass has changed how the method predicts."""
-        hooks = ("backbone_inputs", "forward")
-        return any(getattr(type(self), hook) is not getattr(NodeClassifier, hook) for hook in hooks)
-
     def network(self, labels: Labels | None = None) -> Backbone:
-        return _HookedNetwork(self) if self.is_hooked else self.wrapped_backbone()
+        hooks = ("backbone_inputs", "forward")
+        if any(getattr(type(self), hook) is not getattr(NodeClassifier, hook) for hook in hooks):
+            return HookedNetwork(self)
+        return self.wrapped_backbone()
 
     def build_layers(self, num_features: int, num_classes: int) -> None:
         """Create the backbone. A method with layers of its own adds them here."""
@@ -141,13 +144,8 @@ class NodeClassifier(Method):
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         terms = self.losses(batch)
-        self.record_losses(terms)
+        self.record(logged_losses(terms))
         return total_loss(terms)
-
-    def record_losses(self, terms: Mapping[str, Tensor]) -> None:
-        """Record loss terms and their sum."""
-        detached = {f"loss/{name}": term.detach() for name, term in terms.items()}
-        self.record({**detached, "loss/total": total_loss(detached)})
 
     def undecayed_parameters(self) -> list[nn.Parameter]:
         """Those that weight decay spares."""
@@ -164,19 +162,6 @@ class NodeClassifier(Method):
     def default_optimizer(self) -> Optimizer:
         """The method's own optimizer, which `--optimizer` replaces and `--lr_scheduler` steps."""
         return torch.optim.Adam(self.parameter_groups(), self.lr, fused=True)
-
-    def use_optimization(self, named: dict[str, Any]) -> None:
-        """Take an `optimizer` and an `lr_scheduler`, each as a `class_path` with `init_args`."""
-        self.optimization = named
-        if "optimizer" not in named:
-            return
-        for name in ("lr", "weight_decay"):
-            value, own = named["optimizer"]["init_args"].get(name, 0.0), self.hparams[name]
-            if value != own and _is_given(self, name):
-                message = f"The optimizer's {name}, {value}, replaces the model's, {own}."
-                warnings.warn(message, stacklevel=1)
-            self.hparams[name] = value
-            setattr(self, name, value)
 
     def configure_optimizers(self) -> Any:
         named = self.optimization
@@ -204,14 +189,11 @@ class NodeClassifier(Method):
         needed = checks.pass_bytes(data.features, data.graph, units, self.backbone)
         return self.memory_factor * needed
 
-    def setup(self, stage: str) -> None:
-        super().setup(stage)
-        data, device = data_of(self.trainer), self.trainer.strategy.root_device
-        if stage == "fit" and data.batch_size is None:
-            needed, has_batches = self.step_bytes(data), not self.needs_whole_graph
-            checks.check_memory(needed, data.graph.num_nodes, device, has_batches)
-
     def try_out(self, batch: Batch) -> None:
+        data = data_of(self.trainer)
+        if data.batch_size is None:
+            needed, has_batches = self.step_bytes(data), not self.needs_whole_graph
+            checks.check_memory(needed, data.graph.num_nodes, self.device, has_batches)
         name, configure = type(self).__name__, type(self).configure_optimizers
         if self.optimization and configure is not NodeClassifier.configure_optimizers:
             raise GraphRegError(
@@ -236,7 +218,7 @@ class NodeClassifier(Method):
         checks.check_edge_use(name, self.backbone, *inputs, self.needs_edges)
 
 
-class _HookedNetwork(Backbone):
+class HookedNetwork(Backbone):
     """The network of a method that overrides `backbone_inputs` or `forward`: the method itself."""
 
     def __init__(self, method: NodeClassifier) -> None:
@@ -254,7 +236,24 @@ class _HookedNetwork(Backbone):
         return self.method.wrapped_backbone().reach
 
 
-def _is_given(method: NodeClassifier, setting: str) -> bool:
+def use_optimization(method: Method, named: dict[str, Any]) -> None:
+    """Give it an `optimizer` and an `lr_scheduler`, each as a `class_path` with `init_args`."""
+    if named and not isinstance(method, NodeClassifier):
+        given = " and ".join(named)
+        raise GraphRegError(f"{type(method).__name__} has no weights to optimize; remove {given}.")
+    method.optimization = named
+    if "optimizer" not in named:
+        return
+    for name in ("lr", "weight_decay"):
+        value, own = named["optimizer"]["init_args"].get(name, 0.0), method.hparams[name]
+        if value != own and _is_given(method, name):
+            message = f"The optimizer's {name}, {value}, replaces the model's, {own}."
+            warnings.warn(message, stacklevel=1)
+        method.hparams[name] = value
+        setattr(method, name, value)
+
+
+def _is_given(method: Method, setting: str) -> bool:
     """Whether a setting differs from the default that the method's class has for it."""
     signatures = (inspect.signature(cls.__init__).parameters for cls in type(method).__mro__)  # type: ignore[misc]
     default = next(each[setting].default for each in signatures if setting in each)

@@ -13,7 +13,7 @@ from graph_reg.core.errors import check_choice, check_range
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, DenseFeatures, Features, Graph, MixedFeatures
 from graph_reg.graph.propagation import page_rank, power
-from graph_reg.methods.base import NodeClassifier
+from graph_reg.methods.base import HookedNetwork, NodeClassifier
 from graph_reg.methods.checks import BYTES_PER_FEATURE
 
 Filter = Literal["rnm", "ar"]
@@ -72,7 +72,7 @@ class GLP(NodeClassifier):
         return torch.cat([smooth(batch.graph, b)[batch.train.nodes] for b in blocks], dim=1)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        if self.is_hooked:  # What the backbone gets may then change from step to step.
+        if isinstance(self.network(), HookedNetwork):  # Its inputs may change from step to step.
             return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}
         rows = self.remember(self.labelled_rows, batch)
         logits = self.backbone(DenseFeatures(rows), Graph.edgeless(len(rows), self.device))

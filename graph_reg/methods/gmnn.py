@@ -60,7 +60,7 @@ class GMNN(PseudoLabelMethod):
         return [name for name in super().unused_settings() if name != "hidden_channels"]
 
     @property
-    def regularized_from(self) -> int:
+    def regularized_from(self) -> int:  # type: ignore[override]
         """q learns from p only once p has trained."""
         return super().regularized_from + (self.label_epochs or self.warmup_epochs or 0)
 

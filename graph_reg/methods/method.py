@@ -61,6 +61,8 @@ class Method(LightningModule):
     """Whether mini-batches are refused."""
     cross_validates = False
     """Whether it trains on the validation labels too, and estimates its score in its own way."""
+    regularized_from = 0
+    """The first epoch that is not plain supervised training."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -73,6 +75,8 @@ class Method(LightningModule):
         self.calibration = TemperatureScaling()
         self.recorded: dict[str, list[Tensor]] = defaultdict(list)
         """What `record` has been given in this epoch."""
+        self.findings: dict[str, Any] = {}
+        """What the method itself adds to the run's result."""
         self.remember = Memo()
         self.edge_masks = EdgeMasks()
         self._scores_each_class = False
@@ -95,19 +99,6 @@ class Method(LightningModule):
 
     def try_out(self, batch: Batch) -> None:
         """Refuse, before the first step, what would go wrong in training on such a batch."""
-
-    def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor] | None:
-        """For pictures: a name for the method's artificial nodes, and a sample's embeddings."""
-        return None
-
-    def findings(self) -> dict[str, Any]:
-        """What the method itself adds to the run's result."""
-        return {}
-
-    @property
-    def regularized_from(self) -> int:
-        """The first epoch that is not plain supervised training."""
-        return 0
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -173,16 +164,11 @@ class Method(LightningModule):
     def fitted_on(self, data: NodeDataModule) -> FittedModel:
         """The model beside data that is loaded and presented as in training."""
         labels = data.seen_labels if self.cross_validates else data.train_labels
-        batch = replace(data.evaluation_batch(), train=labels).to(self.device)
+        batch = data.evaluation_batch().to(self.device)
+        temperature = self.calibration.values["temperature"]
         with torch.no_grad(), evaluating(self):
-            logits = self.evaluate(batch).cpu() / self.calibration.values["temperature"]
-        return FittedModel(data, labels, logits, self._calibrated_logits)
-
-    def _calibrated_logits(self, batch: Batch) -> Tensor:
-        batch = batch.to(self.device)
-        with torch.no_grad(), evaluating(self):
-            logits = self.network(batch.train)(batch.features, batch.graph)
-        return logits.cpu() / self.calibration.values["temperature"]
+            logits = self.evaluate(batch).cpu() / temperature
+        return FittedModel(data, labels, logits, self, temperature)
 
     # Scoring.
 
@@ -202,7 +188,7 @@ class Method(LightningModule):
     ) -> tuple[dict[str, Tensor], TemperatureScaling]:
         """The training and validation scores of the present weights, and their calibration."""
         train, val = batch.train, batch.held_out
-        logits = self.evaluate(*self.remember(self._labelled_part, batch))
+        logits = self.evaluate(*self.remember(_labelled_part, self, batch))
         train_logits, val_logits = logits.split_with_sizes([len(train), len(val)])
         values = scores("train", train_logits, train.classes, train.class_weights)
         values |= scores("val", val_logits, val.classes, val.class_weights)
@@ -210,14 +196,6 @@ class Method(LightningModule):
             names = data_of(self.trainer).class_names
             values |= class_scores("val", val_logits, val.classes, names)
         return values, TemperatureScaling(val_logits, val.classes)
-
-    def _labelled_part(self, batch: EvaluationBatch) -> tuple[EvaluationBatch, Tensor]:
-        """As little of the batch as decides its labelled nodes' logits, and their rows in that."""
-        features, graph = batch.features, batch.graph
-        nodes = torch.cat([batch.train.nodes, batch.held_out.nodes])
-        if batch.chunk_size is None:
-            features, graph, nodes = self.network(batch.train).narrowed(features, graph, nodes)
-        return replace(batch, features=features, graph=graph), nodes
 
     def validation_step(self, batch: EvaluationBatch, batch_idx: int) -> dict[str, Tensor]:
         is_fitting = self.trainer.state.fn is TrainerFn.FITTING
@@ -340,6 +318,15 @@ class Method(LightningModule):
         with warnings.catch_warnings():  # Not every method has weights.
             warnings.filterwarnings("ignore", "The state dict in .* contains no parameters")
             return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
+
+
+def _labelled_part(method: Method, batch: EvaluationBatch) -> tuple[EvaluationBatch, Tensor]:
+    """As little of the batch as decides its labelled nodes' logits, and their rows in that."""
+    features, graph = batch.features, batch.graph
+    nodes = torch.cat([batch.train.nodes, batch.held_out.nodes])
+    if batch.chunk_size is None:
+        features, graph, nodes = method.network(batch.train).narrowed(features, graph, nodes)
+    return replace(batch, features=features, graph=graph), nodes
 
 
 def _detached(value: Tensor | float) -> Tensor:

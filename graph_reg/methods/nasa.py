@@ -83,6 +83,7 @@ class NASA(PseudoLabelMethod):
         }
 
     def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor]:
+        """For the `Embeddings` picture: a name for the artificial nodes, and their embeddings."""
         view = self.augment(batch)
         embeddings = self.embed(view.features, view.graph)
         return "training nodes, augmented", embeddings[view.train.nodes]

@@ -11,7 +11,7 @@ from graph_reg.backbones.base import edge_gradients
 from graph_reg.core.errors import check_choice, check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.graph.watched import WatchedGraph
-from graph_reg.methods.base import total_loss
+from graph_reg.methods.base import logged_losses, total_loss
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.metrics.losses import log_softmax, softmax
 
@@ -130,7 +130,7 @@ class SMixup(PseudoLabelMethod):
                 optimizer.step(second_pass)
             else:
                 terms |= self.mixture_losses(mixture)
-        self.record_losses(terms)
+        self.record(logged_losses(terms))
 
     def _average_gradients(self) -> None:
         """What DDP does by itself, for a backward pass outside `training_step`."""
@@ -175,6 +175,7 @@ class SMixup(PseudoLabelMethod):
         )
 
     def augmented_embeddings(self, batch: Batch) -> tuple[str, Tensor]:
+        """For the `Embeddings` picture: a name for the artificial nodes, and their embeddings."""
         mixture = self.mix(batch, *edge_gradients(self.network(), batch))
         embeddings = self.embed(mixture.features, mixture.graph)
         return "mixed nodes", embeddings[batch.graph.num_nodes :]

@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 from torch.nn.functional import cross_entropy
 
-from graph_reg import NASA, Batch, SMixup, Supervised
+from graph_reg import NASA, Auto, Batch, SMixup, Supervised
 from graph_reg.callbacks import EdgeGradients, Embeddings, LossCurves
 from graph_reg.callbacks.keeper import run_of
 from graph_reg.callbacks.pictures import edge_groups
@@ -66,6 +66,14 @@ def test_a_stock_trainer_gives_a_full_run_without_warnings():
     session = events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
     settings = parse_session_start_info_plugin_data(session).hparams
     assert (settings["method"].string_value, settings["eta"].number_value) == ("SMixup", model.eta)
+
+
+def test_auto_runs_under_a_stock_trainer_without_warnings():
+    model, data, trainer = Auto(epochs=3), loaded(), Trainer(max_epochs=9, accelerator="cpu")
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        trainer.fit(model, data)
+        trainer.test(model, data, verbose=False)
+    assert "test_acc" in run_of(trainer).result
 
 
 def test_other_loggers_get_every_epoch():

@@ -33,7 +33,7 @@ def predicted(trainer):
 
 
 def weights(trainer):
-    return {row["member"]: row["weight"] for row in trainer.model.findings()["members"]}
+    return {row["member"]: row["weight"] for row in trainer.model.findings["members"]}
 
 
 def test_it_is_the_default_for_tables_and_its_checkpoint_serves_a_later_export(capsys):
@@ -75,7 +75,7 @@ def test_test_labels_are_never_read_and_a_seed_repeats():
     scrambled.y[42:] = torch.randint(3, (48,))
     first, second = auto(), auto(scrambled)
     assert predicted(first).equal(predicted(second))
-    assert first.model.findings()["estimate"] == second.model.findings()["estimate"]
+    assert first.model.findings["estimate"] == second.model.findings["estimate"]
     assert not predicted(first).equal(predicted(auto(seed=1)))
     with pytest.raises(GraphRegError, match="has trained on the validation labels"):
         first.validate(first.model, first.datamodule)
@@ -101,7 +101,7 @@ def test_shuffled_labels_score_at_chance():
     model, data = Auto(epochs=30), loaded(graph)
     predictor = train(model, data, Split(range(300)))
     hits = predictor.predict(data.evaluation_batch()).argmax(dim=1) == graph.y
-    found = model.findings()
+    found = model.findings
     for score in hits[300:].float().mean(), *(row["acc"] for row in found["members"]):
         assert score < 0.42
     assert found["estimate"]["interval"][0] < 1 / 3 < found["estimate"]["interval"][1]
@@ -151,7 +151,7 @@ def test_members_that_do_not_fit_are_batched_or_left_out_and_it_says_so(monkeypa
     monkeypatch.setattr(networks, "STEP_NODES", 60)
     monkeypatch.setattr("graph_reg.ensemble.fitting.free_bytes", lambda device: 45_000)
     trainer = auto()
-    notes = "\n".join(trainer.model.findings()["notes"])
+    notes = "\n".join(trainer.model.findings["notes"])
     assert "regularized GCN: trained on batches of 60 nodes" in notes
     assert "residual network: left out, as it needs" in notes
     assert "residual network" not in weights(trainer)
@@ -177,7 +177,7 @@ def test_awkward_graphs_give_probabilities(changes):
 
 def test_with_one_label_a_class_it_gives_no_estimate():
     trainer = auto(planted(train_mask=torch.arange(90) < 3, val_mask=None), epochs=60)
-    assert trainer.model.findings()["estimate"] is None
+    assert trainer.model.findings["estimate"] is None
     assert (predicted(trainer).argmax(dim=1) == planted().y).float().mean() > 0.6
 
 

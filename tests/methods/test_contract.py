@@ -169,7 +169,7 @@ def test_mini_batches_train_and_resume_exactly_or_are_refused(method):
 
 
 def subclass(method, **hooks):
-    return partial(type(method.func.__name__, (method.func,), hooks), **method.keywords)
+    return partial(type(f"Own{method.func.__name__}", (method.func,), hooks), **method.keywords)
 
 
 def final_logits(method, **settings):
