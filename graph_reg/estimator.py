@@ -288,19 +288,19 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _arguments_of(method: Method) -> dict[str, Any]:
-    """Those that the module was made with. A subclass may have fixed some of its parent's."""
-    given = dict(method.hparams_initial)
-    if isinstance(method, NodeClassifier):
-        given["backbone"] = method.recipe.source
-    return {name: given[name] for name in accepted_settings(type(method)) if name in given}
+    """Those that the module and its parents were made with."""
+    backbone = {"backbone": method.recipe.source} if isinstance(method, NodeClassifier) else {}
+    return dict(method.hparams_initial) | backbone
 
 
 def _built(
     kind: type[Method], saved: dict[str, Any], changes: dict[str, Any], optimization: dict[str, Any]
 ) -> Method:
-    method = kind(
-        **{name: saved[name] for name in accepted_settings(kind) if name in saved} | changes
-    )
+    try:
+        method = kind(**saved | changes)
+    except TypeError:  # A subclass may fix some of its parent's settings, and so not take them.
+        accepted = {name: saved[name] for name in accepted_settings(kind) if name in saved}
+        method = kind(**accepted | changes)
     use_optimization(method, optimization)
     return method
 

@@ -221,3 +221,20 @@ def test_scikit_learn_can_search_it(as_table):
     grid = {"method__lr": [1e-9, 0.05]}
     search = GridSearchCV(model, grid, cv=2, error_score="raise").fit(x, y)
     assert (search.best_params_, search.best_score_ > 0.9) == ({"method__lr": 0.05}, True)
+
+
+class FixesAlpha(NASA):
+    def __init__(self, **kwargs):
+        super().__init__(alpha=2.0, **kwargs)
+
+
+class PrefersAlpha(NASA):
+    def __init__(self, **settings):
+        super().__init__(**{"alpha": 2.0, **settings})
+
+
+@pytest.mark.parametrize("kind", [FixesAlpha, PrefersAlpha])
+def test_a_subclass_keeps_its_settings_however_it_passes_them_on(kind):
+    quick(kind(hidden_channels=5), max_epochs=3).fit(planted()).save("model.ckpt")
+    method = GraphClassifier.load("model.ckpt").set_params(method__lr=0.5).method
+    assert (method.alpha, method.recipe.hidden_channels, method.lr) == (2, 5, 0.5)
