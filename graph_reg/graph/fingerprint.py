@@ -11,9 +11,11 @@ from torch import Tensor
 from graph_reg.graph.batch import Labels
 from graph_reg.graph.features import Features
 from graph_reg.graph.graph import Graph
+from graph_reg.graph.ordering import pack, positions_in
 
 _SAMPLE_NODES = 256
 _DIRECTIONS = 8
+_CHUNK_ROWS = 20_000
 # How far from chance to perfect an agreement must be.
 _AGREEMENT = 0.4
 
@@ -49,29 +51,36 @@ class Sample:
         projected = _projected(features, nodes)
         # A little off the mean, so that rounding cannot move a constant feature across it.
         centres = projected.mean(dim=0) + 1e-3 * projected.abs().mean(dim=0) + 1e-9
-        rows = graph.neighbors.select_rows(nodes)
-        has_edges, senders = rows.counts > 0, torch.full((len(nodes), 2), -1)
+        # Not from `graph.neighbors`, which would keep a copy of all edges of a large graph.
+        rows = graph.pattern.select_rows(nodes)
+        rows = rows.select_entries(rows.columns != nodes[rows.rows])
+        has_edges, senders = rows.counts > 0, rows.columns.new_full((len(nodes), 2), -1)
         ends = torch.stack([rows.offsets[:-1], rows.offsets[1:] - 1], dim=1)
-        senders[has_edges] = rows.columns[ends[has_edges]].long()
+        senders[has_edges] = rows.columns[ends[has_edges]]
         return cls(nodes, centres, _signs(projected, centres), senders)
 
-    def compare(self, features: Features, graph: Graph) -> tuple[int, Tensor]:
-        """The votes of the features and of the edges, and whether each node is recognised."""
+    def compare_features(self, features: Features, classes: Tensor) -> tuple[int, Tensor]:
+        """Their vote, and whether each node has its row. The first nodes have these `classes`."""
         signs = _signs(_projected(features, self.nodes), self.centres)
-        has_its_row = signs == self.signs
-        by_features = _vote(has_its_row, _shuffled(signs) == self.signs)
+        # Two nodes of one class may well be alike, as they are in any two graphs of one kind.
+        order = classes.argsort(stable=True)
+        is_pair = classes[order[1:]] == classes[order[:-1]]
+        of_class = (signs[order[1:]] == self.signs[order[:-1]])[is_pair]
+        by_chance = max(_shuffled(signs) == self.signs, of_class, key=_share)
+        return _vote(signs == self.signs, by_chance), signs == self.signs
+
+    def compare_edges(self, graph: Graph) -> tuple[int, Tensor]:
+        """Their vote, and whether each node still has one of its `senders`."""
+        rows = graph.pattern.select_rows(self.nodes)
+        edges, places = pack(rows.rows, rows.columns), torch.arange(len(self.nodes))[:, None]
 
         def is_linked(senders: Tensor) -> Tensor:
-            targets = self.nodes[:, None].expand(-1, 2)
-            entries = graph.find(senders.flatten(), targets.flatten()).view(-1, 2)
-            return (entries >= 0) & (senders >= 0) & (senders != targets)
+            found = positions_in(edges, pack(places, senders).flatten()).view(-1, 2) >= 0
+            return found & (senders >= 0) & (senders != self.nodes[:, None])
 
         had_edge, has_edge = self.senders >= 0, is_linked(self.senders)
-        by_edges = _vote(has_edge[had_edge], is_linked(_shuffled(self.senders))[had_edge])
-        # Where only a part was renumbered, its nodes have neither their rows nor their edges.
-        if by_features > 0:
-            return by_features + by_edges, has_its_row | has_edge.any(dim=1)
-        return by_features + by_edges, has_edge.any(dim=1) | ~had_edge.any(dim=1)
+        vote = _vote(has_edge[had_edge], is_linked(_shuffled(self.senders))[had_edge])
+        return vote, has_edge.any(dim=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,20 +93,22 @@ class Fingerprint:
 
     Args:
         sample: It begins with the labelled nodes. Checkpoints before format 3 have none.
-        edges_digest: What those have in its place, if anything.
+        edges_digest: A hash of all edges. Of those checkpoints, the ones on tables have none.
     """
 
     labels: Labels
     num_nodes: int
     sample: Sample | None
-    edges_digest: str | None = None
+    edges_digest: str | None
 
     @classmethod
     def of(cls, features: Features, graph: Graph, labels: Labels) -> "Fingerprint":
         others = torch.arange(0, graph.num_nodes, graph.num_nodes // _SAMPLE_NODES + 1)
         nodes = torch.cat([labels.nodes, others[~torch.isin(others, labels.nodes)]])
         sample = Sample.of(features, graph, nodes)
-        return cls(Labels(labels.nodes, labels.classes), graph.num_nodes, sample)
+        return cls(
+            Labels(labels.nodes, labels.classes), graph.num_nodes, sample, edges_digest(graph)
+        )
 
     def labels_on(
         self, features: Features, graph: Graph, classes: Tensor | None = None
@@ -109,11 +120,15 @@ class Fingerprint:
         """
         if graph.num_nodes < self.num_nodes:
             return None
-        if self.sample is None:
-            votes = int(edges_digest(graph) == self.edges_digest)
-            is_recognised = torch.ones(len(self.labels), dtype=torch.bool)
-        else:
-            votes, is_recognised = self.sample.compare(features, graph)
+        by_features, by_edges, is_recognised = 0, 0, torch.ones(len(self.labels), dtype=torch.bool)
+        if self.sample is not None:
+            by_features, has_row = self.sample.compare_features(features, self.labels.classes)
+            by_edges, has_edge = self.sample.compare_edges(graph)
+            # Where only a part was renumbered, its nodes have neither their rows nor their edges.
+            had_no_edge = self.sample.senders[:, 0] < 0
+            is_recognised = has_edge | (has_row if by_features > 0 else had_no_edge)
+        # In a star, say, no sample of edges can tell, but all of them together do.
+        votes = by_features + (by_edges or int(edges_digest(graph) == self.edges_digest))
         if classes is not None:
             now = classes[self.labels.nodes]
             now, then = now[now >= 0], self.labels.classes[now >= 0]
@@ -133,17 +148,22 @@ class Fingerprint:
 
 def _vote(agrees: Tensor, agrees_by_chance: Tensor) -> int:
     """1 for the same graph, -1 for another, and 0 if this evidence cannot tell."""
-    chance = agrees_by_chance.float().mean()
+    chance = _share(agrees_by_chance)
     if len(agrees) == 0 or chance > 0.9:
         return 0
-    return 1 if agrees.float().mean() - chance >= _AGREEMENT * (1 - chance) else -1
+    return 1 if _share(agrees) - chance >= _AGREEMENT * (1 - chance) else -1
+
+
+def _share(mask: Tensor) -> float:
+    return int(mask.sum()) / max(1, len(mask))
 
 
 def _projected(features: Features, nodes: Tensor) -> Tensor:
     # RandomState's stream is frozen, so stored signs hold under every later NumPy.
     directions = np.random.RandomState(0).standard_normal((features.shape[1], _DIRECTIONS))
-    with torch.no_grad():
-        return features.select_rows(nodes) @ torch.from_numpy(directions.astype(np.float32))
+    weight = torch.from_numpy(directions.astype(np.float32))
+    with torch.no_grad():  # In chunks, as the features may be on disk.
+        return torch.cat([features.select_rows(some) @ weight for some in nodes.split(_CHUNK_ROWS)])
 
 
 def _signs(projected: Tensor, centres: Tensor) -> Tensor:

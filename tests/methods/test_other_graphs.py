@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Data
 
 from graph_reg import Auto, GraphDataModule, GraphRegError, LabelPropagation, Supervised, train
-from graph_reg.graph import Labels
+from graph_reg.graph import DenseFeatures, Graph, Labels
 from graph_reg.graph.fingerprint import Fingerprint
 
 SIZE = 300
@@ -98,3 +98,28 @@ def test_a_loaded_model_knows_its_graph_too():
     again = LabelPropagation.load_from_checkpoint("checkpoints/best.ckpt")
     edges = graph.edge_index[:, 20:]
     assert_close(again(graph.x, edges), model(graph.x, edges))
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.3, 1.0])
+def test_two_graphs_of_one_kind_are_two_even_if_their_classes_lie_alike(noise):
+    def drawn(seed):
+        return loaded(graph_with(3 * torch.eye(5)[NODES % 3] + noise * torch.randn(SIZE, 5), seed))
+
+    own, other = drawn(0), drawn(1)
+    fingerprint = Fingerprint.of(own.features, own.graph, own.train_labels)
+    assert fingerprint.labels_on(other.features, other.graph, other.labels) is None
+    assert len(fingerprint.labels_on(own.features, own.graph)) == 90
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_graph_is_always_itself(seed):
+    torch.manual_seed(seed)
+    size, count = 2 + seed % 9, [0, 3, 200, 9][seed % 4]
+    edges = torch.randint(size, (2, count))
+    edges[0] *= seed % 4 != 3  # A star.
+    x = torch.ones(size, 1) if seed % 3 else torch.randn(size, 2)
+    features, graph = DenseFeatures(x), Graph.from_edges(*edges, size)
+    labels = Labels(torch.arange(size), torch.arange(size) % 2)
+    fingerprint = Fingerprint.of(features, graph, labels)
+    for classes in None, labels.classes:
+        assert len(fingerprint.labels_on(features, graph, classes)) == size
