@@ -34,8 +34,9 @@ def accuracy(predictor, graph):
 
 
 @pytest.mark.parametrize("method", READERS.values(), ids=READERS)
-@pytest.mark.parametrize("x", [torch.ones(SIZE, 1), torch.rand(SIZE, 4)], ids=["constant", "noise"])
-def test_where_only_the_labels_tell_it_predicts_rightly_or_refuses(method, x):
+@pytest.mark.parametrize("fill", [torch.ones, torch.rand], ids=["constant", "noise"])
+def test_where_only_the_labels_tell_it_predicts_rightly_or_says_why_not(method, fill):
+    x = fill(SIZE, 4)
     graph = graph_with(x)
     predictor = train(method(), loaded(graph))
     fewer_edges = Data(x, graph.edge_index[:, torch.rand(graph.num_edges) < 0.9], y=graph.y)
@@ -45,8 +46,20 @@ def test_where_only_the_labels_tell_it_predicts_rightly_or_refuses(method, x):
     assert min(found) > max(0.65, found[0] - 0.1)
     others = renumbered(graph, torch.randperm(SIZE)), renumbered(graph, NODES.roll(1))
     for other in *others, graph_with(x, seed=1):
-        with pytest.raises(GraphRegError, match="numbers them in another way"):
+        # Noise that is smoothed over the graph can tell enough for Auto to go on, with a warning.
+        with (
+            warnings.catch_warnings(action="error", category=UserWarning),
+            pytest.raises((GraphRegError, UserWarning), match="numbers them in another way"),
+        ):
             accuracy(predictor, other)
+
+
+@pytest.mark.parametrize("method", READERS.values(), ids=READERS)
+def test_with_no_features_to_go_by_a_renumbered_graph_is_refused(method):
+    graph = graph_with(torch.ones(SIZE, 1))
+    predictor = train(method(), loaded(graph))
+    with pytest.raises(GraphRegError, match="numbers them in another way"):
+        accuracy(predictor, renumbered(graph, torch.randperm(SIZE)))
 
 
 def test_where_the_features_tell_auto_predicts_from_those_and_says_so():
