@@ -32,8 +32,9 @@ class LearnedWeights(Wrapper):
             raise GraphRegError("GCNLPA serves only its training graph, and cannot be exported.")
         if not _entries(graph).equal(self.edges):
             raise GraphRegError(
-                "GCNLPA learned a weight for each edge of its training graph, and this graph's "
-                "edges or node order differ; use the original files, or train again."
+                "GCNLPA learned a weight for each edge of its training graph, so it cannot predict "
+                "where the edges or node order differ, as they do in the trials of explain; use "
+                "the original files, or train again. To explain, train another method."
             )
         # P's rows sum to 1, so the backbone's own normalisation leaves it as it is.
         return features, graph.with_weights(transition_matrix(graph, self.scores).values)
