@@ -17,7 +17,7 @@ from graph_reg.callbacks import EpochProgress
 from graph_reg.callbacks.checkpoints import best_checkpoint
 from graph_reg.callbacks.keeper import RunKeeper
 from graph_reg.callbacks.record import RunRecord
-from graph_reg.core.arguments import accepted_settings
+from graph_reg.core.arguments import accepted_part
 from graph_reg.core.checkpoint import SafeCheckpointIO, header
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.files import local_path, write_atomically
@@ -299,8 +299,7 @@ def _built(
     try:
         method = kind(**saved | changes)
     except TypeError:  # A subclass may fix some of its parent's settings, and so not take them.
-        accepted = {name: saved[name] for name in accepted_settings(kind) if name in saved}
-        method = kind(**accepted | changes)
+        method = kind(**accepted_part(kind, saved) | changes)
     use_optimization(method, optimization)
     return method
 

@@ -18,7 +18,7 @@ from graph_reg.callbacks.protocol import is_trial
 from graph_reg.callbacks.record import RunRecord
 from graph_reg.cli import printing
 from graph_reg.cli.command_line import CommandLine, Flag
-from graph_reg.core.arguments import OneLineErrors, accepted_settings
+from graph_reg.core.arguments import OneLineErrors, accepted_part
 from graph_reg.core.checkpoint import SafeCheckpointIO, header
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.files import local_path
@@ -216,9 +216,8 @@ def _settings_of_checkpoint(path: str, line: CommandLine, given: Settings) -> di
 
 
 def _class_settings(class_path: str, base: type, saved: dict[str, Any]) -> dict[str, Any]:
-    # A subclass may fix some of its parent's settings, which are then saved but not accepted.
-    accepted = accepted_settings(find_class(class_path, base, {}))
-    return {"class_path": class_path, "init_args": {k: saved[k] for k in accepted if k in saved}}
+    accepted = accepted_part(find_class(class_path, base, {}), saved)
+    return {"class_path": class_path, "init_args": accepted}
 
 
 def _is_plain(spec: Any) -> bool:

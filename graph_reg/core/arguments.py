@@ -35,6 +35,11 @@ def accepted_settings(cls: type) -> list[str]:
     return list(_parser_of(cls).get_defaults().as_dict())
 
 
+def accepted_part(cls: type, saved: dict[str, Any]) -> dict[str, Any]:
+    """A subclass may fix some of its parent's settings, which are then saved but not accepted."""
+    return {name: saved[name] for name in accepted_settings(cls) if name in saved}
+
+
 def described_settings(cls: type) -> list[tuple[str, Any, str]]:
     """Each one's name, its default, and what its docstring says of it."""
     parser = _parser_of(cls)

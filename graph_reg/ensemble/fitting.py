@@ -15,8 +15,8 @@ from graph_reg.ensemble.linear import OwnColumns
 from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.model import Ensemble
 from graph_reg.ensemble.propagation import MajorityClass, Propagation
-from graph_reg.ensemble.task import HOST, Task
-from graph_reg.graph import Labels
+from graph_reg.ensemble.task import Task
+from graph_reg.graph import HOST, Labels
 from graph_reg.metrics.scores import headline, overall_scores
 
 

@@ -10,8 +10,8 @@ from torch import Tensor
 from graph_reg.core.errors import GraphRegError
 from graph_reg.ensemble.blending import Blend
 from graph_reg.ensemble.member import Member, State
-from graph_reg.ensemble.task import HOST, Task
-from graph_reg.graph import Features, Graph, Labels
+from graph_reg.ensemble.task import Task
+from graph_reg.graph import HOST, Features, Graph, Labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,12 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from graph_reg.graph import Features, Graph, SparseFeatures
+from graph_reg.graph import HOST, Features, Graph, SparseFeatures
 
 if TYPE_CHECKING:  # It imports Lightning, which an ensemble does not need.
     from graph_reg.data import NodeDataModule
 
 T = TypeVar("T")
-HOST = torch.device("cpu")
 COMPONENTS = 256
 _SAMPLE_ROWS = 20_000
 

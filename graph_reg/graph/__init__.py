@@ -3,11 +3,12 @@
 from graph_reg.graph.batch import Batch, EvaluationBatch, Labels
 from graph_reg.graph.dropout import dropout
 from graph_reg.graph.features import DenseFeatures, Features, SparseFeatures
-from graph_reg.graph.graph import Graph
+from graph_reg.graph.graph import HOST, Graph
 from graph_reg.graph.mixed import MixedFeatures
 from graph_reg.graph.sparse import Pattern, SparseMatrix
 
 __all__ = [
+    "HOST",
     "Batch",
     "DenseFeatures",
     "EvaluationBatch",

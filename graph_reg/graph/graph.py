@@ -10,6 +10,7 @@ from torch.nn.functional import pad
 from graph_reg.graph.ordering import pack, positions_in, sorted_pairs, true_positions, unpack
 from graph_reg.graph.sparse import Pattern, SparseMatrix, cached
 
+HOST = torch.device("cpu")
 _CHUNK_NODES = 2**16
 
 

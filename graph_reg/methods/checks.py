@@ -18,7 +18,7 @@ from graph_reg.callbacks.protocol import callbacks_of
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.memory import free_bytes
 from graph_reg.data import NodeDataModule
-from graph_reg.graph import Batch, Features, Graph, conversion
+from graph_reg.graph import HOST, Batch, Features, Graph, conversion
 from graph_reg.metrics.scores import CHEAP_SCORES, class_scores
 from graph_reg.tables.table import listing
 
@@ -131,7 +131,7 @@ def check_outputs(network: Backbone, batch: Batch, num_classes: int) -> None:
             f"return one tensor of logits, with out_channels={num_classes}."
         )
     if batch.nodes is not None:
-        host = batch.to(torch.device("cpu"))
+        host = batch.to(HOST)
         network.in_chunks(host.features, host.graph, host.train.nodes[:1], len(batch.nodes))
 
 

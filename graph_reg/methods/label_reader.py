@@ -9,11 +9,9 @@ from graph_reg.backbones import Backbone
 from graph_reg.callbacks.protocol import data_of
 from graph_reg.core.errors import GraphRegError
 from graph_reg.data import NodeDataModule
-from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels
+from graph_reg.graph import HOST, Batch, EvaluationBatch, Features, Graph, Labels
 from graph_reg.graph.fingerprint import Fingerprint
 from graph_reg.methods.method import Method
-
-_HOST = torch.device("cpu")
 
 
 class LabelModel(Protocol):
@@ -46,8 +44,8 @@ class OnAnyGraph(Backbone):
         labels = self.fingerprint.labels
         if not torch.compiler.is_exporting():  # An exported program cannot branch on values.
             on_host = (features, graph)
-            if graph.device != _HOST:
-                on_host = features.to(_HOST), graph.to(_HOST)
+            if graph.device != HOST:
+                on_host = features.to(HOST), graph.to(HOST)
             labels = self.fingerprint.labels_on(*on_host) or labels.select(torch.arange(0))
             self.model.check_labels(labels, graph)
         return self.model.logits(features, graph, labels.to(graph.device))

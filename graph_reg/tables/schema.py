@@ -1,6 +1,6 @@
 """What reading the training tables has settled, so that a later export is read alike."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from graph_reg.tables.edges import EdgeRules
@@ -39,7 +39,7 @@ class Schema:
     def state(self) -> dict[str, Any]:
         """As plain values."""
         encoders = [{"kind": type(each).__name__, **vars(each)} for each in self.encoders]
-        return asdict(self) | {"encoders": encoders}
+        return asdict(replace(self, encoders=[])) | {"encoders": encoders}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Schema":
