@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from preset_candidates import CANDIDATES
+from preset_candidates import CANDIDATES, without_fallback
 
 from graph_reg.core.settings import nest
 from graph_reg.experiments import Suite, benchmark
@@ -29,6 +29,7 @@ def for_dataset(value: Any, dataset: str) -> Any:
 def write_preset(folder: str, dataset: str, output: str, workers: int | None) -> None:
     candidates = [for_dataset(settings, dataset) for settings in CANDIDATES[folder]]
     candidates = [each for each in candidates if dataset in each.pop("datasets", SEEDS)]
+    candidates = [without_fallback(each) for each in candidates]
     methods = {str(number): settings for number, settings in enumerate(candidates, start=1)}
     report = benchmark(
         Suite(methods, [dataset], runs=SEEDS[dataset], name="tuning"), output, workers

@@ -16,7 +16,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from graph_reg import GraphClassifier
-from graph_reg.core.figures import new_figure, png
+from graph_reg.core.figures import file_content, new_figure
 from graph_reg.core.files import write_atomically
 from graph_reg.experiments.run import isolated
 
@@ -100,7 +100,7 @@ def report(runs: pd.DataFrame, output: Path) -> None:
         axis.set(title=graph, xlabel="Labels ÷ classes", xticks=BUDGETS)
     axes[0].set_ylabel("Accuracy (%)")
     axes[0].legend(frameon=False, loc="lower right")
-    write_atomically(output / "learning_curves.png", png(figure))
+    write_atomically(output / "learning_curves.png", file_content(figure))
 
 
 def main() -> None:

@@ -7,7 +7,18 @@ one. Where they did not, it borrows from their other graphs.
 
 from typing import Any
 
+from graph_reg.core.arguments import accepted_settings
+from graph_reg.experiments.run import model_class
+
 Settings = dict[str, Any]
+
+
+def without_fallback(settings: Settings) -> Settings:
+    """Under a paper's name, a run must not end as the plain GCN of its warm-up."""
+    has_warmup = "fallback" in accepted_settings(model_class(settings))
+    if has_warmup and settings.get("model.warmup_epochs") != 0 and settings["model"] != "Consensus":
+        return settings | {"model.fallback": False}
+    return settings
 
 
 def ours(epochs: Any = 300, **model: Any) -> Settings:

@@ -13,8 +13,9 @@ from typing import Any
 
 import joblib
 import yaml
+from preset_candidates import without_fallback
 
-from graph_reg.core.settings import flatten, nest
+from graph_reg.core.settings import flatten, nest, shipped_names
 from graph_reg.experiments import Suite, benchmark, tune
 
 CONFIGS = Path(__file__).parents[1] / "configs"
@@ -33,7 +34,12 @@ GRAPHS: dict[str, tuple[dict[str, Any], int, int]] = {
     "physics": ({"name": "Physics"}, 6, 2),
     "computers": ({"name": "Computers"}, 6, 2),
 }
-METHODS = {"gcn": "Supervised", "nasa": "NASA", "s_mixup": "SMixup"}
+METHODS = {
+    "gcn": "Supervised",
+    "nasa": "NASA",
+    "s_mixup": "SMixup",
+    "self_training": "SelfTraining",
+}
 
 DECAYS = [5e-4, 1e-3, 2e-3, 5e-3]
 SPACES: dict[str, dict[str, Any]] = {
@@ -53,6 +59,7 @@ SPACES: dict[str, dict[str, Any]] = {
         "eta": {"low": 0.1, "high": 0.9, "step": 0.1},
     },
 }
+SPACES["self_training"] = SPACES["nasa"]
 LAYERS = {
     "dropout": {"low": 0.1, "high": 0.8, "step": 0.1},
     "weight_decay": [1e-4, 2e-4, 5e-4, 1e-3, 2e-3],
@@ -67,6 +74,7 @@ MORE_DECAY = {"weight_decay": [1e-3, 2e-3, 5e-3, 1e-2, 2e-2]}
 # Method and label: trials, runs in a trial, space. The GCN has half as many settings to search.
 WIDE: dict[tuple[str, str], tuple[int, int, dict[str, Any]]] = {
     ("nasa", "citeseer"): (30, 4, WIDE_SPACES["nasa"]),
+    **{("self_training", label): (24, 3, WIDE_SPACES["nasa"]) for label in ("cora", "citeseer")},
     ("s_mixup", "cora"): (30, 4, WIDE_SPACES["s_mixup"]),
     **{("nasa", label): (20, 3, WIDE_SPACES["nasa"]) for label in ("photo", "computers")},
     **{("s_mixup", label): (20, 3, WIDE_SPACES["s_mixup"]) for label in ("cs", "physics")},
@@ -111,7 +119,7 @@ def tune_preset(method: str, label: str) -> None:
     trials, seeds, space = WIDE.get((method, label), (trials, seeds, {"model": SPACES[method]}))
     start = flatten(STARTS.get((method, label), {}))
     tune(
-        {"model": METHODS[method], "data": data, **start},
+        without_fallback({"model": METHODS[method], "data": data, **start}),
         space,
         trials=trials,
         seeds=seeds,
@@ -122,21 +130,20 @@ def tune_preset(method: str, label: str) -> None:
 
 def keep_defaults_if_better(method: str, label: str) -> None:
     preset, data = CONFIGS / method / f"{label}.yaml", GRAPHS[label][0]
-    candidates = {"tuned": str(preset), "defaults": METHODS[method]}
-    suite = Suite(candidates, {label: data}, name="candidates")
+    plain = without_fallback({"model": METHODS[method]})
+    suite = Suite({"tuned": str(preset), "defaults": plain}, {label: data}, name="candidates")
     tuned, defaults = benchmark(suite, STUDIES).summary.val_acc
     if defaults > tuned:
         heading = (
             f"# The defaults: val_acc {defaults:.4f} over 10 runs, the search's best {tuned:.4f}.\n"
         )
-        config = nest(flatten({"model": METHODS[method], "data": data}))
+        config = nest(flatten(plain | {"data": data}))
         preset.write_text(heading + yaml.safe_dump(config, sort_keys=False))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = [f"{method}/{label}" for label in reversed(GRAPHS) for method in reversed(METHODS)]
-    names = [name for name in names if not (name.startswith("s_mixup") and name.endswith("-5"))]
+    names = [name for name in shipped_names() if name.partition("/")[0] in METHODS]
     parser.add_argument("presets", nargs="*", default=names, help="such as nasa/photo")
     presets = [tuple(name.split("/")) for name in parser.parse_args().presets]
     STUDIES.mkdir(parents=True, exist_ok=True)

@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import json
 import re
 import runpy
 import shlex
@@ -79,6 +80,30 @@ def test_a_page_runs_from_top_to_bottom(page, small_graphs, monkeypatch):
     if page.name == "tutorial.md":
         truth = ["crime", "fantasy", "science"] * 200
         assert (names["books"].genre == truth).mean() > 0.8
+
+
+def promises():
+    """The commands that end in a comment such as `# Test accuracy: over 84%`."""
+    pattern = r"^(graph-reg fit .*?) +# Test accuracy: (over|under) (\d+)%$"
+    return [
+        found
+        for page in PAGES
+        for found in re.findall(pattern, page.read_text(encoding="utf-8"), re.MULTILINE)
+    ]
+
+
+def test_the_authors_presets_are_promised_to_reach_their_papers_level():
+    assert {
+        ("graph-reg fit --config nasa_authors/cora", "over", "84"),
+        ("graph-reg fit --config s_mixup_authors/cora", "over", "82"),
+    } <= set(promises())
+
+
+@pytest.mark.parametrize(("command", "side", "bound"), promises())
+def test_a_command_keeps_its_promise(command, side, bound, real_data):
+    cli([*shlex.split(command)[1:], "--trainer.logger", "false"])
+    accuracy = 100 * json.loads(Path("runs/result.json").read_text())["test_acc"]
+    assert accuracy > int(bound) if side == "over" else accuracy < int(bound)
 
 
 def test_the_reference_lists_all_that_the_package_exports():

@@ -2,6 +2,7 @@
 model:
   class_path: GAugO
   init_args:
+    fallback: false
     alpha: 0.79
     beta: 2.9
     temperature: 0.5

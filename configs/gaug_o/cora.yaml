@@ -2,6 +2,7 @@
 model:
   class_path: GAugO
   init_args:
+    fallback: false
     alpha: 1.0
     beta: 0.8
     temperature: 1.2

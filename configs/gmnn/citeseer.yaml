@@ -2,6 +2,7 @@
 model:
   class_path: GMNN
   init_args:
+    fallback: false
     weight_decay: 0.0005
     optimizer: rmsprop
     lr: 0.05

@@ -2,6 +2,7 @@
 model:
   class_path: GRAND
   init_args:
+    fallback: false
     steps: 2
     views: 2
     consistency: 0.7

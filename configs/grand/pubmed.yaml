@@ -2,6 +2,7 @@
 model:
   class_path: GRAND
   init_args:
+    fallback: false
     steps: 5
     views: 4
     consistency: 1.0

@@ -2,6 +2,7 @@
 model:
   class_path: GRAND
   init_args:
+    fallback: false
     form: gcn
     steps: 2
     temperature: 0.3

@@ -2,6 +2,7 @@
 model:
   class_path: GraphMix
   init_args:
+    fallback: false
     monitor: val/acc
     gamma: 3.0
 data:

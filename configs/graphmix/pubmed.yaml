@@ -2,6 +2,7 @@
 model:
   class_path: GraphMix
   init_args:
+    fallback: false
     monitor: val/acc
     weight_decay: 0.01
     alignment: 1.0

@@ -2,6 +2,7 @@
 model:
   class_path: GraphVAT
   init_args:
+    fallback: false
     weight_decay: 0.01
     alignment: 1.0
 data:

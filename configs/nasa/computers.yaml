@@ -2,6 +2,7 @@
 model:
   class_path: graph_reg.NASA
   init_args:
+    fallback: false
     dropout: 0.6
     temperature: 0.5
     alpha: 1.75

@@ -2,6 +2,7 @@
 model:
   class_path: graph_reg.NASA
   init_args:
+    fallback: false
     dropout: 0.2
     temperature: 0.3
     alpha: 0.25

@@ -2,6 +2,7 @@
 model:
   class_path: NASA
   init_args:
+    fallback: false
     dropout: 0.6
     temperature: 0.5
     alpha: 1.0

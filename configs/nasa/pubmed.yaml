@@ -2,6 +2,7 @@
 model:
   class_path: graph_reg.NASA
   init_args:
+    fallback: false
     dropout: 0.1
     temperature: 0.7
     alpha: 0.4

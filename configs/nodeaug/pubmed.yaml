@@ -2,6 +2,7 @@
 model:
   class_path: NodeAug
   init_args:
+    fallback: false
     monitor: val/acc
     weight_decay: 0.02
     alignment: 1.0

@@ -2,6 +2,7 @@
 model:
   class_path: graph_reg.SMixup
   init_args:
+    fallback: false
     pool_ratio: 0.4
     edge_ratio: 0.4
     eta: 0.9

@@ -2,6 +2,7 @@
 model:
   class_path: graph_reg.SMixup
   init_args:
+    fallback: false
     pool_ratio: 0.5
     edge_ratio: 0.3
     eta: 0.1

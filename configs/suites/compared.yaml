@@ -2,6 +2,7 @@
 # For PubMed, add: --datasets PubMed --runs 5 --name compared-pubmed
 methods:
   GCN: gcn/{dataset}
+  Self-training: self_training/{dataset}
   MLP: mlp/{dataset}
   GAT: gat/{dataset}
   APPNP: appnp/{dataset}

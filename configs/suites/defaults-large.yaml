@@ -1,5 +1,5 @@
 # The same question on the larger graphs, with 5 runs each.
-methods: [Supervised, NASA, SMixup]
+methods: [Supervised, SelfTraining, NASA, SMixup]
 datasets:
   PubMed: PubMed
   PubMed-5: {name: PubMed, split: few_label, train_per_class: 5}

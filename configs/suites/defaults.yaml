@@ -1,5 +1,5 @@
 # Do the defaults do harm? Each method with no setting at all, on the smaller graphs.
-methods: [Supervised, NASA, SMixup]
+methods: [Supervised, SelfTraining, NASA, SMixup]
 datasets:
   Cora: Cora
   CiteSeer: CiteSeer

@@ -2,6 +2,7 @@
 methods:
   GCN: gcn/{dataset}
   NASA: nasa/{dataset}
+  NASA, authors' settings: nasa_authors/{dataset}
 datasets:
   Cora-5: {name: Cora, split: few_label, train_per_class: 5}
   CiteSeer-5: {name: CiteSeer, split: few_label, train_per_class: 5}

@@ -3,12 +3,14 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 
 from graph_reg.backbones.chunks import check_local, through_subgraphs
+from graph_reg.backbones.embeddings import last_layer_input
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.graph import Batch, DenseFeatures, Features, Graph
 from graph_reg.graph.watched import WatchedGraph
@@ -37,8 +39,8 @@ class Backbone(nn.Module):
         raise NotImplementedError
 
     def embed(self, features: Features, graph: Graph) -> Tensor:
-        """A representation of each node: the last hidden layer if there is one, else the logits."""
-        return self(features, graph)
+        """A representation of each node. By default what enters the last layer that has weights."""
+        return last_layer_input(self, lambda: self(features, graph), features.shape[1])
 
     def dropped(self, features: Features, rate: float) -> Features:
         """The features under dropout while training, and as they are otherwise."""
@@ -46,6 +48,10 @@ class Backbone(nn.Module):
 
     def undecayed_parameters(self) -> list[nn.Parameter]:
         """Those that weight decay spares."""
+        return []
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """Those with optimizer settings of their own: `{"params": ..., "weight_decay": 0.01}`."""
         return []
 
     @property
@@ -104,13 +110,17 @@ def evaluating(module: nn.Module) -> Iterator[None]:
             layer.training = True
 
 
+def tiny_inputs(backbone: Backbone, num_features: int) -> tuple[Features, Graph]:
+    """Two nodes, on which a pass shows the backbone's shapes."""
+    device = next(backbone.parameters()).device
+    return DenseFeatures(torch.ones(2, num_features, device=device)), Graph.edgeless(2, device)
+
+
 def copy_of(backbone: Backbone, num_features: int) -> Backbone:
     """A copy with the same weights, those of lazy layers included."""
     if any(map(is_lazy, backbone.parameters())):
-        device = next(backbone.parameters()).device
-        features = DenseFeatures(torch.ones(2, num_features, device=device))
         with evaluating(backbone):
-            backbone(features, Graph.edgeless(2, device))
+            backbone(*tiny_inputs(backbone, num_features))
     return copy.deepcopy(backbone)
 
 

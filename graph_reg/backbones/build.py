@@ -7,8 +7,6 @@ from typing import Any
 
 import torch_geometric.nn.models
 from torch import nn
-from torch_geometric.nn.models.basic_gnn import BasicGNN
-from torch_geometric.nn.models.mlp import MLP
 
 from graph_reg.backbones.appnp import APPNP
 from graph_reg.backbones.base import Backbone, dropout_or
@@ -32,6 +30,12 @@ def _takes(model_class: type, name: str) -> bool:
     return name in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 
+def _gets_input_dropout(model_class: type) -> bool:
+    """Whether we drop its features, as we do unless it sees to that itself."""
+    has_own = "input_dropout" in inspect.signature(model_class).parameters
+    return not has_own and not issubclass(model_class, Backbone)
+
+
 def build_backbone(
     source: str | type, shared: Mapping[str, Any], extra: Mapping[str, Any]
 ) -> Backbone:
@@ -42,19 +46,17 @@ def build_backbone(
     model_class = _model_class(source)
     arguments = {name: value for name, value in shared.items() if _takes(model_class, name)}
     arguments |= extra
-    parameters = inspect.signature(model_class).parameters
-    input_dropout = None
-    if issubclass(model_class, (BasicGNN, MLP)) and "input_dropout" not in parameters:
-        input_dropout = arguments.pop("input_dropout", None)  # They have none; the wrapper adds it.
+    input_dropout = 0.0
+    if _gets_input_dropout(model_class):
+        given = arguments.pop("input_dropout", None)
+        input_dropout = dropout_or(shared["dropout"], "input_dropout", given)
     try:
         model = model_class(**arguments)
     except (AssertionError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise GraphRegError(
             f"Cannot build {model_class.__name__}: {error}. Check backbone_args."
         ) from error
-    if isinstance(model, Backbone):
-        return model
-    return PyGBackbone(model, dropout_or(shared["dropout"], "input_dropout", input_dropout))
+    return model if isinstance(model, Backbone) else PyGBackbone(model, input_dropout)
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,6 @@ class BackboneRecipe:
         if isinstance(self.source, nn.Module):
             return [*names, "backbone_args"]
         model_class = _model_class(self.source)
-        if not issubclass(model_class, Backbone) and "input_dropout" not in extra:
+        if _gets_input_dropout(model_class) and "input_dropout" not in extra:
             names.remove("dropout")  # The wrapper applies it to the features.
         return [name for name in names if name in extra or not _takes(model_class, name)]

@@ -7,22 +7,31 @@ import torch
 from torch import Tensor, nn
 
 from graph_reg.backbones.base import Backbone, dropout_or
+from graph_reg.backbones.embeddings import no_embeddings
+from graph_reg.core.errors import check_choice
 from graph_reg.graph import DenseFeatures, Features, Graph, Pattern, SparseMatrix
 
 _WORTH_NARROWING = 0.8
+_NORMS = {"layer": nn.LayerNorm, "batch": nn.BatchNorm1d}
 
 
 class GraphConvolution(nn.Module):
-    """Â·X·W + b: what PyG's `GCNConv` computes."""
+    """Â·X·W + b: what PyG's `GCNConv` computes. With `residual`, plus X·W′."""
 
-    def __init__(self, in_channels: int, out_channels: int, bias: bool = True) -> None:
+    def __init__(
+        self, in_channels: int, out_channels: int, bias: bool = True, residual: bool = False
+    ) -> None:
         super().__init__()
         self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(in_channels, out_channels)))
         zeros = torch.zeros(out_channels)
         self.bias = nn.Parameter(zeros) if bias else nn.Buffer(zeros, persistent=False)
+        self.own_weight = None
+        if residual:
+            self.own_weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty_like(self.weight)))
 
     def forward(self, features: Features, graph: Graph) -> Tensor:
-        return (graph.gcn_matrix @ (features @ self.weight)).add_(self.bias)
+        outputs = (graph.gcn_matrix @ (features @ self.weight)).add_(self.bias)
+        return outputs if self.own_weight is None else outputs + features @ self.own_weight
 
 
 class GCN(Backbone):
@@ -31,6 +40,10 @@ class GCN(Backbone):
     Args:
         input_dropout: The rate of dropout on the features, if it differs from `dropout`.
         bias: Whether the layers have biases.
+        norm: `layer` or `batch` normalises each hidden layer before its ReLU.
+        residual: Whether each convolution adds a linear map of its own input.
+        head: Whether a linear layer gives the logits, so that all convolutions are hidden layers.
+            With `norm` and `residual`, this is the GCN of Luo et al. (2024).
 
     Example:
         >>> GCN(64, 10)(data.features, data.graph).shape  # (nodes, classes)
@@ -46,18 +59,32 @@ class GCN(Backbone):
         dropout: float = 0.5,
         input_dropout: float | None = None,
         bias: bool = True,
+        norm: str | None = None,
+        residual: bool = False,
+        head: bool = False,
     ) -> None:
         super().__init__()
-        widths = [in_channels, *[hidden_channels] * (num_layers - 1), out_channels]
-        self.layers = nn.ModuleList(GraphConvolution(*pair, bias) for pair in pairwise(widths))
+        self.hidden_depth = num_layers if head else num_layers - 1
+        widths = [in_channels, *[hidden_channels] * self.hidden_depth, out_channels]
+        sizes = list(pairwise(widths))[:num_layers]
+        self.layers = nn.ModuleList(GraphConvolution(*pair, bias, residual) for pair in sizes)
+        norms = [_NORMS[check_choice("norm", norm, _NORMS)]] * self.hidden_depth if norm else []
+        self.norms = nn.ModuleList(kind(hidden_channels) for kind in norms)
+        self.head = nn.Linear(hidden_channels, out_channels, bias) if head else None
+        self.is_plain = not (norm or residual or head)
         self.dropout = dropout
         self.input_dropout = dropout_or(dropout, "input_dropout", input_dropout)
 
     def forward(self, features: Features, graph: Graph) -> Tensor:
-        return self._run(features, graph, len(self.layers))
+        outputs = self._run(features, graph, len(self.layers))
+        if self.head is None:
+            return outputs
+        return self.head(self._activated(outputs).to_dense())
 
     def embed(self, features: Features, graph: Graph) -> Tensor:
-        return self._run(features, graph, self._hidden_depth)
+        if self.hidden_depth == 0:
+            raise no_embeddings(self)
+        return self._run(features, graph, self.hidden_depth)
 
     @property
     def reach(self) -> int:
@@ -81,9 +108,13 @@ class GCN(Backbone):
         self, features: Features, graph: Graph, nodes: Tensor, size: int, embed: bool = False
     ) -> Tensor:
         """Layer by layer, so that nothing is computed twice, however the neighbourhoods overlap."""
-        if type(self).forward is not GCN.forward:
+        if (
+            type(self).forward is not GCN.forward
+            or not self.is_plain
+            or (embed and not self.hidden_depth)
+        ):
             return super().in_chunks(features, graph, nodes, size, embed)
-        layers: list[Any] = list(self.layers)[: self._hidden_depth if embed else None]
+        layers: list[Any] = list(self.layers)[: self.hidden_depth if embed else None]
         needed = _widening(graph, nodes, len(layers))[::-1]
         for layer, (inputs, outputs) in zip(layers, pairwise(needed), strict=True):
             # Rows that are never written take no memory.
@@ -98,16 +129,19 @@ class GCN(Backbone):
             features = DenseFeatures(hidden)
         return hidden[nodes]
 
-    @property
-    def _hidden_depth(self) -> int:
-        return max(1, len(self.layers) - 1)
-
     def _run(self, features: Features, graph: Graph, depth: int) -> Tensor:
+        """The output of so many convolutions, before its ReLU."""
         first, *rest = list(self.layers)[:depth]
-        hidden = first(self.dropped(features, self.input_dropout), graph)
-        for layer in rest:
-            hidden = layer(self.dropped(DenseFeatures(hidden.relu_()), self.dropout), graph)
+        hidden = self._normalised(first(self.dropped(features, self.input_dropout), graph), 0)
+        for number, layer in enumerate(rest, start=1):
+            hidden = self._normalised(layer(self._activated(hidden), graph), number)
         return hidden
+
+    def _normalised(self, hidden: Tensor, number: int) -> Tensor:
+        return hidden if self.is_plain or number >= len(self.norms) else self.norms[number](hidden)
+
+    def _activated(self, hidden: Tensor) -> Features:
+        return self.dropped(DenseFeatures(hidden.relu_()), self.dropout)
 
 
 def _widening(graph: Graph, nodes: Tensor, hops: int) -> list[Tensor]:

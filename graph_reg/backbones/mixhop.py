@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from graph_reg.backbones.base import Backbone, dropout_or
+from graph_reg.backbones.embeddings import no_embeddings
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.graph import DenseFeatures, Features, Graph
 from graph_reg.graph.propagation import power
@@ -53,7 +54,7 @@ class MixHop(Backbone):
 
     def embed(self, features: Features, graph: Graph) -> Tensor:
         if not self.norms:
-            return self(features, graph)
+            raise no_embeddings(self)
         return self._last_inputs(features, graph).to_dense()
 
     def _last_inputs(self, features: Features, graph: Graph) -> Features:

@@ -1,4 +1,4 @@
-"""What a trained method leaves behind: the scaler, the network and the temperature."""
+"""What a trained method leaves behind: the scaler, the network and the calibration."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -88,12 +88,15 @@ class Predictor(nn.Module):
         temperature: The divisor that calibrates the logits.
         edge_masks: Where PyG's explainers put their masks.
         device: Where the network is.
+        class_offsets: What `class_shares` adds to each class's logit, after the temperature.
 
     Example:
         >>> predictor = train(NASA(), data, max_epochs=30)
         >>> predictor(graph.x, graph.edge_index).shape  # (nodes, classes)
         torch.Size([1797, 10])
     """
+
+    class_offsets: Tensor | None
 
     def __init__(
         self,
@@ -104,6 +107,7 @@ class Predictor(nn.Module):
         temperature: float = 1.0,
         edge_masks: EdgeMasks | None = None,
         device: torch.device | None = None,
+        class_offsets: Sequence[float] | None = None,
     ) -> None:
         super().__init__()
         self.network = network
@@ -115,6 +119,8 @@ class Predictor(nn.Module):
             self.register_buffer(name, None if values is None else values.to(device))
         self.gain = nn.Buffer(torch.tensor(scaler.gain, dtype=torch.float64, device=device))
         self.temperature = nn.Buffer(torch.tensor(temperature, device=device))
+        offsets = None if class_offsets is None else torch.tensor(class_offsets, device=device)
+        self.register_buffer("class_offsets", offsets)
         self.edge_masks = edge_masks or EdgeMasks()
 
     def forward(
@@ -150,7 +156,8 @@ class Predictor(nn.Module):
             return self._calibrated(logits).softmax(dim=1).cpu()
 
     def _calibrated(self, logits: Tensor) -> Tensor:
-        return by_class_id(logits / self.temperature, self.class_ids)
+        logits, offsets = logits / self.temperature, self.class_offsets
+        return by_class_id(logits if offsets is None else logits + offsets, self.class_ids)
 
     def _scaled(self, x: Any) -> Features:
         if x.ndim != 2 or x.shape[1] != self.num_features:

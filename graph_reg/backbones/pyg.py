@@ -1,7 +1,7 @@
 """Any PyG model as a backbone, on sparse features where that is possible."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, normalize
 from torch_geometric import nn as pyg
 from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
-from torch_geometric.nn import GAT, MLP, Linear, MessagePassing
+from torch_geometric.nn import GAT, MLP, MessagePassing
 
 from graph_reg.backbones.base import Backbone
+from graph_reg.backbones.embeddings import last_layer_input
 from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import Features, Graph
 
@@ -129,7 +130,7 @@ class PyGBackbone(Backbone):
         uncounted = self._hops is None and not self.training and not exporting
         try:
             with self._counting_hops() if uncounted else nullcontext():
-                return self._call(x, graph)
+                return self._call(self.model, x, graph)
         except _MISFITS as error:
             if isinstance(error, GraphRegError | torch.OutOfMemoryError):
                 raise
@@ -139,9 +140,9 @@ class PyGBackbone(Backbone):
                 f"({cause}); give one that maps (x, edge_index) of any graph to logits."
             ) from error
 
-    def _call(self, x: Tensor, graph: Graph) -> Tensor:
+    def _call(self, function: Callable[..., Tensor], x: Tensor, graph: Graph) -> Tensor:
         if not self._takes_edges:
-            return self.model(x)
+            return function(x)
         weights, named = graph.edge_weight, {}
         if self._takes_attributes and graph.edge_features is not None:
             named["edge_attr"] = graph.edge_attr
@@ -150,22 +151,23 @@ class PyGBackbone(Backbone):
         elif weights is not None:
             set_masks(self.model, weights, graph.edge_index, apply_sigmoid=False)
         try:
-            return self.model(x, graph.edge_index, **named)
+            return function(x, graph.edge_index, **named)
         finally:
             if weights is not None:
                 clear_masks(self.model)
 
     def embed(self, features: Features, graph: Graph) -> Tensor:
-        """What enters the last layer that has weights; the logits, if that is the only one."""
-        inputs: list[Tensor] = []
-        with ExitStack() as hooks:
-            for layer in _weighted_layers(self.model):
-                hook = layer.register_forward_pre_hook(lambda _, args: inputs.extend(args[:1]))
-                hooks.enter_context(hook)
-            logits = self(features, graph)
-        hidden = inputs[-1] if len(inputs) > 1 else None
-        is_hidden = type(hidden) is Tensor and hidden.dim() == 2 and len(hidden) == len(logits)
-        return inputs[-1] if is_hidden else logits
+        """From the model's own `embed`, if it has such a method, called as the model is."""
+        own = getattr(self.model, "embed", None)
+        if inspect.ismethod(own):
+            return self._call(own, self.dropped(features, self.input_dropout).to_dense(), graph)
+        return last_layer_input(self.model, lambda: self(features, graph), features.shape[1])
+
+    def undecayed_parameters(self) -> list[nn.Parameter]:
+        return list(getattr(self.model, "undecayed_parameters", list)())
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return list(getattr(self.model, "parameter_groups", list)())
 
     @property
     def reach(self) -> int:
@@ -185,12 +187,3 @@ class PyGBackbone(Backbone):
                     hooks.enter_context(hook)
             yield
         self._hops = len(rounds)
-
-
-def _weighted_layers(module: nn.Module) -> Iterator[nn.Module]:
-    """The outermost linear and message-passing layers that have weights."""
-    if not isinstance(module, MessagePassing | Linear | nn.Linear):
-        for child in module.children():
-            yield from _weighted_layers(child)
-    elif list(module.parameters()):
-        yield module

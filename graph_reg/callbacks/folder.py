@@ -1,6 +1,8 @@
 """A run's folder, which no other run shares."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 
 from lightning import Trainer
@@ -22,11 +24,13 @@ def folder_of(trainer: Trainer, run: RunRecord) -> Path:
 
 
 def base_folder(trainer: Trainer, root: str | None = None) -> Path:
-    """About `trainer.log_dir`, which would wait for all ranks to ask."""
+    """The logger's folder for this run. `trainer.log_dir` would wait for all ranks to ask."""
     logger = trainer.logger
-    if logger and (_numbers_runs(trainer) or logger.save_dir):
-        folder = logger.log_dir if _numbers_runs(trainer) else logger.save_dir
-        return local_path(str(folder), "The logger's folder")
+    if logger and _numbers_runs(trainer):
+        return local_path(str(logger.log_dir), "The logger's folder")
+    if logger and logger.save_dir:  # All its runs share that, so do as `ModelCheckpoint` does.
+        store = local_path(logger.save_dir, "The logger's folder")
+        return store.joinpath(*(str(part) for part in (logger.name, logger.version) if part))
     return local_path(root or trainer.default_root_dir, "default_root_dir")
 
 
@@ -61,11 +65,19 @@ def _numbers_runs(trainer: Trainer) -> bool:
 
 def claim_version(parent: Path) -> Path:
     """A new folder `parent/version_<n>`. Creating it claims it, so no two runs share one."""
-    parent.mkdir(parents=True, exist_ok=True)
     numbers = [path.name.removeprefix("version_") for path in parent.glob("version_*")]
     number = max((int(text) for text in numbers if text.isdecimal()), default=-1)
+    parent.mkdir(parents=True, exist_ok=True)
+    return _first_new(parent / f"version_{later}" for later in count(number + 1))
+
+
+def claim_new_folder(wanted: Path) -> Path:
+    """That folder or, if it exists, the first new one of `wanted.2`, `wanted.3` and so on."""
+    return _first_new(chain([wanted], (Path(f"{wanted}.{number}") for number in count(2))))
+
+
+def _first_new(folders: Iterator[Path]) -> Path:
     while True:
-        number += 1
         with suppress(FileExistsError):
-            (parent / f"version_{number}").mkdir()
-            return parent / f"version_{number}"
+            (folder := next(folders)).mkdir(parents=True)
+            return folder

@@ -1,5 +1,6 @@
 """The callback that keeps a run's record. Each step of a run is here, in its order."""
 
+import copy
 import math
 import signal
 import time
@@ -16,6 +17,7 @@ from torch import Tensor
 from graph_reg.backbones.base import evaluating
 from graph_reg.callbacks import results, resumption, slurm
 from graph_reg.callbacks.folder import claim_folder, folder_of
+from graph_reg.callbacks.own_state import OwnState, restore
 from graph_reg.callbacks.protocol import Module, callbacks_of, data_of
 from graph_reg.callbacks.record import RunRecord
 from graph_reg.core.errors import GraphRegError, NonFiniteLoss
@@ -46,6 +48,8 @@ class RunKeeper(Callback):
         self._unlogged: list[int] = []
         self._logged_at = -math.inf
         self._timed_at = 0.0
+        self._own_state: OwnState | None = None
+        self._stored_own_state: dict[str, Any] | None = None
 
     def setup(self, trainer: Trainer, module: Module, stage: str) -> None:
         for callback in callbacks_of(trainer, Callback):
@@ -55,7 +59,8 @@ class RunKeeper(Callback):
             raise GraphRegError(_USED)
 
     def state_dict(self) -> dict[str, Any]:
-        return self.record.state()
+        own = self._stored_own_state or (self._own_state and self._own_state.state())
+        return self.record.state() | {"own_state": own}
 
     def on_load_checkpoint(
         self, trainer: Trainer, module: Module, checkpoint: dict[str, Any]
@@ -66,6 +71,7 @@ class RunKeeper(Callback):
         run, changed = self.record, resumption.changed_settings(module, checkpoint)
         run.resumed = {"from": str(trainer.ckpt_path), "earlier_settings": changed}
         run.load_state(checkpoint["callbacks"][STATE_KEY])
+        self._stored_own_state = checkpoint["callbacks"][STATE_KEY].get("own_state")
         if run.best.epoch is None:
             run.best.weights = checkpoint["state_dict"]
         self._unlogged = list(run.history.epochs)
@@ -77,6 +83,8 @@ class RunKeeper(Callback):
             loaded_from = Path(trainer.ckpt_path or "/").resolve().parents
             if folder_of(trainer, run).resolve() not in loaded_from:
                 raise GraphRegError(_USED)
+        if self._own_state is None or trainer.ckpt_path:
+            self._own_state = OwnState(module)
         module.try_out(next(iter(data_of(trainer).train_dataloader())).to(module.device))
         if trainer.ckpt_path:
             self._new_settings = resumption.optimizer_settings(trainer, run.resumed)
@@ -87,27 +95,35 @@ class RunKeeper(Callback):
         self._hide_false_warnings(trainer)
 
     def on_train_start(self, trainer: Trainer, module: Module) -> None:
-        self._fitted = module, data_of(trainer)
+        run, self._fitted = self.record, (module, data_of(trainer))
+        if run.as_trained and run.as_trained.weights is not run.best.weights:
+            vars(run.best).update(vars(run.as_trained))  # It goes on from before `after_training`.
+            run.best.give_to(module)
+        run.as_trained = None
         resumption.update_optimizers(trainer, self._new_settings)
         self._new_settings = []
-        module.recorded.clear()  # A search for the learning rate may have come first.
+        if run.best.epoch is None:  # An earlier one would not suit the coming weights.
+            module.calibration = TemperatureScaling()
         results.log_settings(trainer, module)
         self._timed_at = time.perf_counter()
         # A run that is resumed in the midst of an epoch does not start that epoch again.
-        self.on_train_epoch_start(trainer, module)
+        _seed_epoch(trainer, module)
 
     def on_train_epoch_start(self, trainer: Trainer, module: Module) -> None:
-        """So that resuming is exact, without any generator's state in the checkpoint."""
-        seed = derive_seed(module.seed, trainer.current_epoch)
-        seed_generators((seed + trainer.global_rank) % 2**32, module.device)
+        self._restore_own_state(module)
+        _seed_epoch(trainer, module)
+
+    def on_train_batch_start(self, trainer: Trainer, module: Module, *_: Any) -> None:
+        self._restore_own_state(module)
 
     def on_validation_batch_end(
         self, trainer: Trainer, module: Module, outputs: Any, *_: Any
     ) -> None:
         if trainer.state.fn == "fit" and not trainer.sanity_checking and outputs is not None:
-            scores = _floats(outputs)
-            if self.record.best.is_beaten_by(scores, module.monitor):
-                self.record.best.keep(module, trainer.current_epoch, scores)
+            best, scores = self.record.best, _floats(outputs)
+            # Until an epoch may be chosen, the latest stands in.
+            if (best.epoch or 0) < module.kept_from or best.is_beaten_by(scores, module.monitor):
+                best.keep(module, trainer.current_epoch, scores)
 
     def on_train_epoch_end(self, trainer: Trainer, module: Module) -> None:
         history, epoch, recorded = self.record.history, trainer.current_epoch, module.recorded
@@ -127,24 +143,22 @@ class RunKeeper(Callback):
 
     def on_train_end(self, trainer: Trainer, module: Module) -> None:
         """All that needs the device, from which Lightning takes the module before `fit` ends."""
-        run, best = self.record, self.record.best
+        best = self.record.best
         if best.epoch is None:
-            module.calibration = TemperatureScaling()
             best.keep(module, None, {})
         elif _has_averaged(trainer):
             scores = _validate(trainer, module)
             best.keep(module, trainer.current_epoch - 1, scores)
-        with best.in_place(module):
-            if results.needs_model(trainer, module, run):
-                run.model, run.advice = module.fitted_on(data_of(trainer)), None
-            if best.epoch is not None:
-                best.scores = _validate(trainer, module) | best.scores  # Now of each class too.
+        self._finish(trainer, module)
         self._count_time()
 
     def on_fit_end(self, trainer: Trainer, module: Module) -> None:
         self._fitted = module, data_of(trainer)
         self._show_warnings_again()
         self._log_epochs(trainer)
+        if self.record.as_trained is None:  # It was resumed after its last epoch.
+            self._restore_own_state(module)
+            self._finish(trainer, module)
         self.record.best.give_to(module)
         results.finish_fit(trainer, module, self.record)
 
@@ -160,11 +174,32 @@ class RunKeeper(Callback):
             exception.code = SIGTERM_STATUS
 
     def teardown(self, trainer: Trainer, module: Module, stage: str) -> None:
-        self._show_warnings_again()  # A search for the learning rate ends with neither hook above.
         if trainer.received_sigterm:  # Lightning acts on it only between training steps.
             raise SIGTERMException
         if stage == "fit":
             slurm.retire_checkpoints(trainer, folder_of(trainer, self.record))
+
+    def _restore_own_state(self, module: Module) -> None:
+        """As late as can be, so that the module's hooks at the start of a fit cannot reset it."""
+        if self._stored_own_state is not None:
+            restore(module, self._stored_own_state, self.record.resumed["earlier_settings"])
+            self._stored_own_state = None
+
+    def _finish(self, trainer: Trainer, module: Module) -> None:
+        """Let the method have its last word on the best weights, and score what then predicts."""
+        run, best, data = self.record, self.record.best, data_of(trainer)
+        with best.in_place(module):
+            if best.epoch is not None:
+                best.scores = _validate(trainer, module) | best.scores  # Now of each class too.
+            run.as_trained, batch = copy.copy(best), data.training_batch()
+            _seed_epoch(trainer, module)
+            with evaluating(trainer.lightning_module):
+                module.after_training(batch if data.batch_size else batch.to(module.device))
+            if not best.is_in(module):
+                scores = {} if best.epoch is None else _validate(trainer, module)
+                best.keep(module, best.epoch, scores)
+            if results.needs_model(trainer, module, run):
+                run.model, run.advice = module.fitted_on(data), None
 
     def _has_fitted(self, data: NodeDataModule) -> bool:
         return self._fitted is not None and self._fitted[1].equals(data)
@@ -212,6 +247,12 @@ def run_folder(trainer: Trainer) -> Path:
         True
     """
     return folder_of(trainer, run_of(trainer))
+
+
+def _seed_epoch(trainer: Trainer, module: Module) -> None:
+    """So that resuming is exact, without any generator's state in the checkpoint."""
+    seed = derive_seed(module.seed, trainer.current_epoch)
+    seed_generators((seed + trainer.global_rank) % 2**32, module.device)
 
 
 def _has_averaged(trainer: Trainer) -> bool:

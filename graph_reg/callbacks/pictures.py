@@ -27,7 +27,7 @@ from graph_reg.callbacks.protocol import Module, data_of
 from graph_reg.callbacks.record import History, RunRecord
 from graph_reg.core.checkpoint import SafeCheckpointIO, header
 from graph_reg.core.errors import GraphRegError, check_range
-from graph_reg.core.figures import png
+from graph_reg.core.figures import file_content
 from graph_reg.core.files import write_atomically
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, EvaluationBatch
@@ -46,7 +46,7 @@ def save_picture(trainer: Trainer, name: str, figure: Figure) -> None:
         and Path(trainer.ckpt_path).parent.name == "checkpoints"
     ):
         folder = Path(trainer.ckpt_path).parents[1]
-    content = png(figure)
+    content = file_content(figure)
     write_atomically(folder / "figures" / f"{name}.png", content)
     for logger in trainer.loggers:
         if isinstance(logger, TensorBoardLogger):
@@ -83,7 +83,7 @@ class LossCurves(Callback):
 
 
 class PredictionPicture(Callback):
-    """Calls `draw` with the test nodes' logits."""
+    """Calls `draw` with the test nodes' uncalibrated logits."""
 
     def draw(self, trainer: Trainer, module: Module, data: NodeDataModule, logits: Tensor) -> None:
         raise NotImplementedError
@@ -100,7 +100,8 @@ class ConfusionMatrix(PredictionPicture):
     """
 
     def draw(self, trainer: Trainer, module: Module, data: NodeDataModule, logits: Tensor) -> None:
-        counts = confusion_matrix(logits.argmax(1), data.test_labels.classes, data.num_classes)
+        predicted = module.calibration(logits).argmax(dim=1)
+        counts = confusion_matrix(predicted, data.test_labels.classes, data.num_classes)
         save_picture(trainer, "confusion", plot_confusion(counts.numpy(), data.class_names))
 
 
@@ -113,16 +114,13 @@ class Calibration(PredictionPicture):
 
     def draw(self, trainer: Trainer, module: Module, data: NodeDataModule, logits: Tensor) -> None:
         classes = data.test_labels.classes
-        versions = {
-            "raw": logits.softmax(dim=1),
-            "calibrated": module.calibration.probabilities(logits),
-        }
-        confidences = {
-            f"{name}: error {calibration_error(version, classes):.1%}": version.amax(dim=1).numpy()
-            for name, version in versions.items()
-        }
-        correct = (logits.argmax(dim=1) == classes).numpy()
-        save_picture(trainer, "calibration", plot_calibration(confidences, correct, BINS))
+        versions = {}
+        for name, version in ("raw", logits), ("calibrated", module.calibration(logits)):
+            probabilities = version.softmax(dim=1)
+            confidence, predicted = probabilities.max(dim=1)
+            label = f"{name}: error {calibration_error(probabilities, classes):.1%}"
+            versions[label] = confidence.numpy(), (predicted == classes).numpy()
+        save_picture(trainer, "calibration", plot_calibration(versions, BINS))
 
 
 class HomophilyAccuracy(PredictionPicture):
@@ -135,7 +133,7 @@ class HomophilyAccuracy(PredictionPicture):
     def draw(self, trainer: Trainer, module: Module, data: NodeDataModule, logits: Tensor) -> None:
         ratios = node_homophily(data.graph, data.labels)
         threshold, own = float(ratios.nanmean()), ratios[data.test_labels.nodes]
-        correct = logits.argmax(dim=1) == data.test_labels.classes
+        correct = module.calibration(logits).argmax(dim=1) == data.test_labels.classes
         masks = {"low homophily": own < threshold, "high homophily": own >= threshold}
         groups = {name: correct[mask].numpy() for name, mask in masks.items() if mask.any()}
         if groups:

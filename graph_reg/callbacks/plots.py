@@ -46,13 +46,11 @@ def plot_confusion(counts: np.ndarray, names: Sequence[str]) -> Figure:
     return figure
 
 
-def plot_calibration(
-    confidences: Mapping[str, np.ndarray], correct: np.ndarray, bins: int
-) -> Figure:
+def plot_calibration(versions: Mapping[str, tuple[np.ndarray, np.ndarray]], bins: int) -> Figure:
     """A reliability diagram: accuracy against confidence, with marker area for the node count."""
     figure, (axis,) = new_figure(size=(4.2, 4))
     axis.plot([0, 1], [0, 1], ":", color="grey")
-    for name, confidence in confidences.items():
+    for name, (confidence, correct) in versions.items():
         numbers = np.minimum(confidence * bins, bins - 1).astype(int)
         _, slots = np.unique(numbers, return_inverse=True)
         counts = np.bincount(slots)

@@ -18,9 +18,11 @@ class Module(NetworkSource, Protocol):
     """The part of `Method` that callbacks see. Its members are described there."""
 
     seed: int
+    global_seed: int | None
     monitor: str
     cross_validates: bool
     regularized_from: int
+    kept_from: int
     findings: dict[str, Any]
     calibration: TemperatureScaling
     recorded: dict[str, list[Tensor]]
@@ -34,6 +36,8 @@ class Module(NetworkSource, Protocol):
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> Any: ...
     def record(self, values: Mapping[str, Tensor | float]) -> None: ...
     def try_out(self, batch: Batch) -> None: ...
+    def after_training(self, batch: Batch) -> None: ...
+    def own_attributes(self) -> dict[str, Any]: ...
     def fitted_on(self, data: NodeDataModule) -> FittedModel: ...
     def evaluate(
         self, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False

@@ -122,6 +122,7 @@ class RunRecord:
         config: Its settings, to be kept as `config.yaml`.
         may_compare: Whether a fit on the user's own graph is compared with simple baselines.
         folder: Its folder, once that is claimed.
+        as_trained: Once the run has ended, its best epoch as it was before `after_training`.
         resumed: The checkpoint that it goes on from, and the settings that have changed since.
         seconds: How long it has trained.
         model: Its best epoch on its data, if it is compared or has tables to write.
@@ -133,6 +134,7 @@ class RunRecord:
     may_compare: bool = True
     folder: Path | None = None
     best: BestEpoch = field(default_factory=BestEpoch)
+    as_trained: BestEpoch | None = None
     history: History = field(default_factory=History)
     result: dict[str, Any] = field(default_factory=dict)
     resumed: dict[str, Any] = field(default_factory=dict)
@@ -155,7 +157,7 @@ class RunRecord:
 
     def state(self) -> dict[str, Any]:
         """What a resumed run takes over, as tensors and plain values."""
-        best, history = self.best, self.history
+        best, history = self.as_trained or self.best, self.history
         names = sorted({name for values in history.epochs.values() for name in values})
         return {
             "epoch": best.epoch,
@@ -171,7 +173,7 @@ class RunRecord:
         }
 
     def load_state(self, state: dict[str, Any]) -> None:
-        best, self.seconds = self.best, state["seconds"]
+        best, self.seconds, self.as_trained = self.best, state["seconds"], None
         best.epoch, best.scores, best.weights = state["epoch"], state["scores"], state["weights"]
         best.calibration = TemperatureScaling.from_values(state["calibration"])
         epochs: defaultdict[int, dict[str, float]] = defaultdict(dict)

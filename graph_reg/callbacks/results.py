@@ -19,6 +19,7 @@ from graph_reg.callbacks.record import RunRecord
 from graph_reg.core.files import write_atomically
 from graph_reg.core.settings import plain_settings
 from graph_reg.data import TableDataModule
+from graph_reg.data.splits import PARTS
 from graph_reg.insight import report
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.outputs import prediction_table, suspect_labels
@@ -45,9 +46,12 @@ def finish_fit(trainer: Trainer, module: Module, run: RunRecord) -> None:
         "model": module.settings,
         **plain_settings(module.optimization),
         "data": data.settings,
+        "seed": module.global_seed,
+        "module_seed": module.seed,
         "versions": {"python": platform.python_version(), **_versions()},
         **({"resumed": run.resumed} if run.resumed else {}),
         "num_classes": data.num_classes,
+        "num_labels": {part: len(getattr(data, f"{part}_labels")) for part in PARTS},
         "epochs": epochs,
         "fit_seconds": round(run.seconds, 7),
         "best_epoch": best.epoch,

@@ -12,7 +12,7 @@ from graph_reg.core.errors import CannotResume
 from graph_reg.core.settings import plain_settings
 
 # The stored optimizer state, or the stored best epoch, has no meaning under another value.
-_FIXED = ("monitor", "optimizer")
+_FIXED = ("monitor", "fallback", "optimizer")
 # The stored optimizer state would put the earlier values back.
 _IN_OPTIMIZER = ("lr", "weight_decay")
 

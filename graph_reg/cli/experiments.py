@@ -36,8 +36,9 @@ def _benchmark(parser: CommandParser) -> None:
     add("--seeds", type=int, help="how many seeds on each split (default: enough for --runs)")
     add("--runs", type=int, help="runs of each method on each data set (default: 10)")
     add("--grid", nargs="+", action="extend", default=[], help="such as model.alpha=0.5,1")
-    add("--baseline", help="the row that the others are compared with (default: the first)")
+    add("--baseline", help="the method that the others are compared with (default: the first)")
     add("--metric", help="acc (the default), balanced_acc, macro_f1, roc_auc, recall/<class>, ...")
+    add("--tune", type=int, metavar="TRIALS", help="first give each method the same search")
     add("--name", help="the name of the report's files")
     add("--output", default=BENCHMARK_OUTPUT, help="results and reports go here (%(default)s)")
     add("--workers", type=int, help="processes (default: one for each GPU, or else for each core)")
@@ -53,6 +54,8 @@ def _benchmark(parser: CommandParser) -> None:
         labelled = getattr(suite, name)
         if isinstance(labelled, dict):
             changes[name] = {label: labelled.get(label, label) for label in changes[name]}
+    if options.tune is not None:
+        changes["tune"] = {**(suite.tune or {}), "trials": options.tune}
     grid = {}
     for entry in options.grid:
         key, _, values = entry.partition("=")
@@ -66,7 +69,15 @@ def _benchmark(parser: CommandParser) -> None:
 
     report = benchmark(suite, options.output, options.workers)
     print(report.table())
-    print(f"\nWrote {Path(options.output, suite.name)}.csv, .md, .tex, .png and -runs.csv")
+    if report.summary.in_warmup.any():
+        print(
+            "\nA run in warm-up kept an epoch from before its regularizer set in, so its score is "
+            "the plain backbone's.\nTo rule that out, add --model.fallback false."
+        )
+    stem = Path(options.output, suite.name)
+    print(f"\nWrote {stem}.csv, .md, .tex and -runs.csv, and the figures as .png and .pdf")
+    if suite.tune is not None:
+        print(f"The tuned configs are in {Path(options.output, 'tuned')}")
     for failed in report.failures.itertuples():
         place = (
             f"{failed.method} on {failed.dataset}, split {failed.split_seed}, seed {failed.seed}"
@@ -79,7 +90,7 @@ def _benchmark(parser: CommandParser) -> None:
 def _tune(parser: CommandParser) -> None:
     add = parser.add_argument
     add("--config", help="a config or preset to start from; or give --model and --data.name")
-    add("--space", help="a YAML file of choices and ranges (default: the paper's)")
+    add("--space", help="a YAML file of choices and ranges (default: the class's own)")
     add("--trials", type=int, default=30, help="the study's total (%(default)s)")
     add("--seeds", type=int, default=3, help="runs that a trial averages (%(default)s)")
     add("--metric", default="val_acc", help="val_acc (the default), val_loss, val_roc_auc, ...")

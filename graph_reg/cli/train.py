@@ -205,7 +205,7 @@ def _settings_of_checkpoint(path: str, line: CommandLine, given: Settings) -> di
     if "dataset" in data and not _is_plain(data["dataset"]):
         del data["dataset"]
     settings = {
-        "seed_everything": saved["seed_everything"],
+        "seed_everything": saved["seed_everything"] or 0,
         "trainer": saved["trainer"],
         "model": _class_settings(saved["model_class"], Method, checkpoint["hyper_parameters"]),
         "data": _class_settings(saved["data_class"], NodeDataModule, data),

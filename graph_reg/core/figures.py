@@ -1,22 +1,28 @@
 """The house style of pictures. Nothing here touches pyplot's global state."""
 
 import io
+import math
 import warnings
 from typing import Any
 
-from matplotlib import font_manager
+from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
+
+_MAX_COLUMNS = 4
 
 
 def new_figure(
-    columns: int = 1, size: tuple[float, float] = (4.6, 3.6), **shared: Any
+    panels: int = 1, size: tuple[float, float] = (4.6, 3.6), **shared: Any
 ) -> tuple[Figure, list[Any]]:
-    """A figure with a row of axes in the house style; `size` is that of one, in inches."""
-    figure = Figure((size[0] * columns, size[1]), dpi=120, layout="constrained")
-    axes = list(figure.subplots(1, columns, squeeze=False, **shared)[0])
+    """A figure with so many axes in the house style; `size` is that of one, in inches."""
+    rows, columns = math.ceil(panels / _MAX_COLUMNS), min(panels, _MAX_COLUMNS)
+    figure = Figure((size[0] * columns, size[1] * rows), dpi=120, layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for axis in axes:
         axis.spines[["top", "right"]].set_visible(False)
-    return figure, axes
+    for axis in axes[panels:]:
+        axis.remove()
+    return figure, axes[:panels]
 
 
 def literal(text: object) -> str:
@@ -37,10 +43,11 @@ def fonts_for(text: str) -> list[str] | None:
     return None if missing else names
 
 
-def png(figure: Figure) -> bytes:
-    """The figure as a PNG file's content."""
+def file_content(figure: Figure, format: str = "png") -> bytes:
+    """The figure as a PNG or a PDF file."""
     buffer = io.BytesIO()
-    with warnings.catch_warnings():
+    # Publishers refuse matplotlib's usual Type 3 fonts.
+    with warnings.catch_warnings(), rc_context({"pdf.fonttype": 42}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # Class names come in any script.
-        figure.savefig(buffer, format="png")
+        figure.savefig(buffer, format=format)
     return buffer.getvalue()

@@ -22,6 +22,11 @@ def local_path(path: str | Path, setting: str) -> Path:
     return Path(path).expanduser()
 
 
+def file_name(label: str) -> str:
+    """A user's label as the name of a file or folder, on any system."""
+    return re.sub(r"[^\w=+.-]+", "_", label)[:100].strip("._") or "_"
+
+
 def write_atomically(path: str | Path, content: bytes | memoryview | str) -> None:
     """Replace `path` with `content`, or leave it as it was. Text is written as UTF-8."""
     path = local_path(path, "The output")

@@ -15,12 +15,19 @@ from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import public_path
 
 Settings = dict[str, Any]
+SearchSpace = Mapping[str, Any]
+"""For each setting, a list of choices or a range such as `{"low": 0.1, "high": 1, "log": True}`."""
 SECTIONS = ("model", "data", "trainer", "optimizer", "lr_scheduler")
 # What a run's saved config.yaml holds that is about that one run.
 _PER_RUN = ("seed_everything", "ckpt_path")
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the configs inside the package; a checkout holds them beside it.
 PRESETS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def tenths(high: float) -> dict[str, float]:
+    """The range 0.1, 0.2, ..., `high` in a search space."""
+    return {"low": 0.1, "high": high, "step": 0.1}
 
 
 def read_mapping(name: str | Path) -> dict[str, Any]:

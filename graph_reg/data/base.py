@@ -1,10 +1,10 @@
 """What every data module shares: its loaders, and what models and reports ask of it."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.settings import plain_settings
+from graph_reg.data.class_settings import ClassWeight, class_weights
 from graph_reg.data.pyg import as_mask
 from graph_reg.data.splits import PARTS, Split, masked_split
 from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels, SparseFeatures
@@ -22,18 +23,6 @@ from graph_reg.graph.lazy import LazyFeatures
 from graph_reg.graph.loaders import MIN_BATCH_SIZE, SampledSubgraphs, WholeGraph
 from graph_reg.tables.description import overview
 from graph_reg.tables.encoders import FeatureName
-from graph_reg.tables.table import listing
-
-ClassWeight = Literal["balanced"] | dict[Any, float] | None
-
-
-def check_class_weight(setting: ClassWeight) -> ClassWeight:
-    if isinstance(setting, Mapping):
-        for name, weight in setting.items():
-            check_range(f"The class_weight of {name}", weight, 0, ends="()")
-    elif setting not in (None, "balanced"):
-        raise GraphRegError(f"class_weight is {setting!r}; give balanced, or {{class: weight}}.")
-    return setting
 
 
 class NodeDataModule(LightningDataModule):
@@ -63,11 +52,12 @@ class NodeDataModule(LightningDataModule):
     num_splits: int | None
     """How many splits `split_seed` chooses among; None if it draws at random."""
 
-    def __init__(self, batch_size: int | None = None) -> None:
+    def __init__(self, batch_size: int | None = None, inductive: bool = False) -> None:
         super().__init__()
         if batch_size is not None:
             check_range("batch_size", batch_size, MIN_BATCH_SIZE)
         self.batch_size = batch_size
+        self.inductive = inductive
         self.reading_report: list[str] = []
         self.test_report: list[str] = []
         self.has_given_split = False
@@ -112,6 +102,10 @@ class NodeDataModule(LightningDataModule):
     def draw_split(self, seed: int) -> Split:
         """The split that these settings give with that `split_seed`."""
         raise NotImplementedError
+
+    def with_split_seed(self, seed: int) -> Self:
+        """A data module that shares this one's loaded graph, as that `split_seed` presents it."""
+        return self.with_split(self.draw_split(seed))
 
     def with_split(self, split: Split) -> Self:
         """A data module that shares this one's loaded graph, and has another split of it."""
@@ -181,22 +175,9 @@ class NodeDataModule(LightningDataModule):
         now = self.labels[trained.nodes]
         self._remembered = Labels(trained.nodes, now.where(now >= 0, trained.classes))
 
-    def class_weights(self, setting: ClassWeight, labels: Labels) -> Tensor | None:
-        """A weight for each class, for a model that trains on these labels."""
-        if setting is None:
-            return None
-        if setting == "balanced":
-            sizes = labels.classes.bincount(minlength=self.num_classes).clamp(min=1)
-            return len(labels) / self.num_classes / sizes
-        weights = {str(name): float(weight) for name, weight in setting.items()}
-        if unknown := [name for name in weights if name not in self.class_names]:
-            choices = listing(self.class_names)
-            raise GraphRegError(f"class_weight names {unknown[0]!r}; choose among {choices}.")
-        return torch.tensor([weights.get(name, 1.0) for name in self.class_names])
-
     def weigh_classes(self, setting: ClassWeight) -> None:
         """Set each class's weight in the training and the validation loss."""
-        weights = self.class_weights(setting, self.train_labels)
+        weights = class_weights(setting, self.train_labels, self.class_names)
         self.train_labels = replace(self.train_labels, class_weights=weights)
         self.val_labels = replace(self.val_labels, class_weights=weights)
 
@@ -250,12 +231,19 @@ class NodeDataModule(LightningDataModule):
             tensors.append(self.graph.edge_features.rows)
         if self.batch_size is not None:
             tensors.append(torch.tensor([self.batch_size]))
+        if self.inductive:
+            tensors.append(torch.tensor([True]))
         for matrix in matrices:
             tensors += [matrix.pattern.offsets, matrix.pattern.columns, matrix.values]
         return digest(tensors)
 
-    def train_dataloader(self) -> WholeGraph | SampledSubgraphs:
+    def training_batch(self) -> Batch:
+        """All that training may see."""
         whole = Batch(self.features, self.graph, self.train_labels)
+        return whole.without(self.val_labels, self.test_labels) if self.inductive else whole
+
+    def train_dataloader(self) -> WholeGraph | SampledSubgraphs:
+        whole = self.training_batch()
         if self.batch_size is None:
             return self._whole(whole)
         return SampledSubgraphs(
@@ -274,13 +262,16 @@ class NodeDataModule(LightningDataModule):
         return self._whole(self.evaluation_batch())
 
     def evaluation_batch(self, part: str | None = None) -> EvaluationBatch:
-        """The whole graph, with the labels of the part `val` or `test` if that is to be scored."""
+        """The whole graph, with the labels of the part `val` or `test` if that is to be scored.
+
+        If the split is inductive, validation does not see the test nodes.
+        """
         if not self.is_loaded:
             raise GraphRegError("The model is untrained; fit it first, or give a ckpt_path.")
         held_out = self.test_labels if part == "test" else self.val_labels
         if part and len(held_out) == 0:
             raise GraphRegError(f"The split has no labelled {part} node; give it some.")
-        return EvaluationBatch(
+        batch = EvaluationBatch(
             self.features,
             self.graph,
             self.train_labels,
@@ -288,6 +279,7 @@ class NodeDataModule(LightningDataModule):
             self.batch_size,
             self.seen_labels,
         )
+        return batch.without(self.test_labels) if self.inductive and part == "val" else batch
 
     def _whole(self, batch: Batch) -> WholeGraph:
         # Moved once, so that the graph keeps its cached forms from epoch to epoch.

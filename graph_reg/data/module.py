@@ -1,9 +1,10 @@
 """The data module for named graphs and for PyG's objects."""
 
+import copy
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import torch
 from torch import Tensor
@@ -16,9 +17,11 @@ from graph_reg.data.sources import canonical_name, load_graph
 from graph_reg.data.splits import (
     Split,
     few_label_split,
+    fraction_split,
     imbalanced_split,
     masked_split,
     random_split,
+    with_label_noise,
 )
 from graph_reg.graph import Features, Graph, Labels
 from graph_reg.graph.fingerprint import Fingerprint, digest
@@ -52,6 +55,23 @@ def _prepare_named(name: str, scaling: Scaling) -> _Prepared:
     return _prepare(load_graph(name), scaling)
 
 
+def _check_fractions(
+    train: float | None, val: float | None, test: float | None
+) -> tuple[float, float, float | None] | None:
+    if train is None:
+        if val is not None or test is not None:
+            raise GraphRegError("val_fraction and test_fraction need a train_fraction; give one.")
+        return None
+    check_range("train_fraction", train, 0, 1, ends="(]")
+    for name, share in ("val_fraction", val), ("test_fraction", test):
+        check_range(name, share or 0, 0, 1)
+    if (total := train + (val or 0) + (test or 0)) > 1 + 1e-9:
+        raise GraphRegError(f"The split's fractions add up to {total:g}; lower them to at most 1.")
+    if val is None:
+        val = (1 - train) / 2 if test is None else max(0, 1 - train - test)
+    return train, val, test
+
+
 class GraphDataModule(NodeDataModule):
     """A named graph, or a PyG dataset or `Data` object, and one split of its labelled nodes.
 
@@ -75,6 +95,12 @@ class GraphDataModule(NodeDataModule):
             each step takes the whole graph.
         imbalance_ratio: How many times fewer labels an `imbalanced` split leaves those classes. By
             default 10.
+        train_fraction: Draws a random split in which this share of each class trains.
+        val_fraction: The share that then validates. By default what `test_fraction` leaves or,
+            without that, half of the rest.
+        test_fraction: The share that then tests. By default all the rest.
+        label_noise: The share of the training and of the validation labels that get another class.
+        inductive: Whether training sees neither the validation and test nodes nor their edges.
 
     Example:
         >>> named = GraphDataModule("digits", train_per_class=3)
@@ -92,8 +118,13 @@ class GraphDataModule(NodeDataModule):
         scaling: Scaling = "auto",
         batch_size: int | None = None,
         imbalance_ratio: float | None = None,
+        train_fraction: float | None = None,
+        val_fraction: float | None = None,
+        test_fraction: float | None = None,
+        label_noise: float = 0.0,
+        inductive: bool = False,
     ) -> None:
-        super().__init__(batch_size)
+        super().__init__(batch_size, inductive)
         if not isinstance(name, str | None):
             raise GraphRegError("name must be text; pass a graph of your own as dataset=...")
         if name is not None and dataset is not None:
@@ -113,6 +144,12 @@ class GraphDataModule(NodeDataModule):
         self.imbalance_ratio = imbalance_ratio or DEFAULT_IMBALANCE
         self.train_per_class = train_per_class
         self.val_per_class = val_per_class
+        self.fractions = _check_fractions(train_fraction, val_fraction, test_fraction)
+        by_counts = train_per_class is not None or val_per_class is not None
+        if self.fractions and (by_counts or split in ("public", "few_label")):
+            other = "counts per class" if by_counts else f"a {split} split"
+            raise GraphRegError(f"train_fraction draws a split of its own; remove it, or {other}.")
+        self.label_noise = check_range("label_noise", label_noise, 0, 1, ends="[)")
         self.split_seed = check_range("split_seed", split_seed, 0, 2**32 - 1)
         self.scaling = check_choice("scaling", scaling, get_args(Scaling))
         self.save_hyperparameters(ignore="dataset", logger=False)
@@ -128,8 +165,12 @@ class GraphDataModule(NodeDataModule):
             self._load()
         elif stage == "fit":  # A trained model may have had it presented in its own way.
             self._present(self._own, self._own_class_ids())
-        if self.has_given_split:
-            return
+        if not self.has_given_split:
+            self._use_own_split(stage)
+        if self.inductive and stage in ("fit", None):
+            self._scale_by_training_nodes()
+
+    def _use_own_split(self, stage: str | None) -> None:
         if stage in ("test", "predict"):
             self._use_split(Split(()))
             with suppress(GraphRegError):  # A new graph needs none; see `restore`.
@@ -138,6 +179,27 @@ class GraphDataModule(NodeDataModule):
         self._use_split(self.draw_split(self.split_seed))
         if stage == "fit" or (stage is None and len(self.train_labels)):
             self._check_trainable()
+
+    def _scale_by_training_nodes(self) -> None:
+        """Or the held-out nodes would reach training through the features' statistics."""
+        x, batch = pyg.read_features(self._data()), self.training_batch()
+        assert batch.nodes is not None
+        seen = x.index_select(0, batch.nodes)
+        scaler = Scaler.fit(seen.coalesce() if seen.is_sparse else seen, batch.graph, self.scaling)
+        features = scaler.apply(x, lazy=bool(self.batch_size))
+        self._present(replace(self._own, scaler=scaler, features=features), list(self.class_ids))
+
+    def _use_split(self, split: Split) -> None:
+        if self.label_noise:
+            ids = with_label_noise(self._shown.y, split, self.label_noise, self.split_seed)
+            self.labels = positions_in(torch.tensor(self.class_ids, dtype=torch.long), ids)
+        super()._use_split(split)
+
+    def with_split_seed(self, seed: int) -> Self:
+        other = copy.copy(self)
+        other.trainer, other.split_seed = None, seed
+        other.setup("fit")
+        return other
 
     def _load(self) -> None:
         if self.name is None:
@@ -174,14 +236,14 @@ class GraphDataModule(NodeDataModule):
 
     def _split_kind(self) -> str:
         if self.split in ("auto", "imbalanced"):
-            return "public" if self._own.masks else "random"
+            return "public" if self._own.masks and not self.fractions else "random"
         return self.split
 
     def _count_splits(self) -> int | None:
         if self._split_kind() != "public":
             return None
         columns = [mask.shape[1] for mask in self._own.masks.values() if mask.dim() == 2]
-        return min(columns, default=None if self.split == "imbalanced" else 1)
+        return min(columns, default=None if self.split == "imbalanced" or self.label_noise else 1)
 
     def draw_split(self, seed: int) -> Split:
         split = self._balanced_split(seed)
@@ -191,6 +253,8 @@ class GraphDataModule(NodeDataModule):
 
     def _balanced_split(self, seed: int) -> Split:
         kind, y = self._split_kind(), self._own.y
+        if self.fractions:
+            return fraction_split(y, *self.fractions, seed)
         if kind == "random":
             per_class = self.train_per_class or (5 if self.name == "digits" else 20)
             validating = 30 if self.val_per_class is None else self.val_per_class
@@ -257,7 +321,7 @@ class GraphDataModule(NodeDataModule):
 
     def _test_split(self, is_new: bool) -> Split:
         """On a new graph that states no split, every label is a test."""
-        stated = self._own.masks or self.train_per_class or self.val_per_class
+        stated = self._own.masks or self.train_per_class or self.val_per_class or self.fractions
         if stated or self.split != "auto" or not is_new:
             return self.draw_split(self.split_seed)
         return Split((), (), (self._own.y >= 0).nonzero().squeeze(1))

@@ -70,6 +70,31 @@ def random_split(labels: Tensor, train_per_class: int, val_per_class: int, seed:
     )
 
 
+def fraction_split(
+    labels: Tensor, train: float, val: float, test: float | None, seed: int
+) -> Split:
+    """Those shares of each class, and at least one training node. By default all the rest tests."""
+    labelled = (labels >= 0).nonzero().squeeze(1)
+    classes = labels[labelled]
+    ranks, sizes = _random_ranks(classes, seed), classes.bincount()[classes].double()
+    ends = train, train + val, 1.0 if test is None else train + val + test
+    parts = sum(ranks >= (end * sizes).round().clamp(min=1) for end in ends)
+    return Split(*(labelled[parts == number] for number in range(len(PARTS))))
+
+
+def with_label_noise(labels: Tensor, split: Split, rate: float, seed: int) -> Tensor:
+    """All labels, with that share of the training and of the validation ones in another class."""
+    noisy, classes = labels.clone(), labels[labels >= 0].unique()
+    # Another stream than the split's, or the draws would be correlated.
+    random = np.random.RandomState([seed, 1])
+    for part in (split.train, split.val) if len(classes) > 1 else ():
+        nodes = torch.as_tensor(part, dtype=torch.long)
+        nodes = nodes[random.permutation(len(nodes))[: round(rate * len(nodes))]]
+        steps = torch.from_numpy(random.randint(1, len(classes), len(nodes)))
+        noisy[nodes] = classes[(torch.searchsorted(classes, labels[nodes]) + steps) % len(classes)]
+    return noisy
+
+
 def imbalanced_split(balanced: Split, labels: Tensor, ratio: float, seed: int) -> Split:
     """The last half of the classes keep 1 / `ratio` of their training nodes, and at least one."""
     train = torch.as_tensor(balanced.train)

@@ -1,24 +1,29 @@
 """Running a suite in parallel, with each result stored as soon as it exists."""
 
 import json
-from functools import partial
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import joblib
 import pandas as pd
 from filelock import FileLock
+from lightning.pytorch.loggers import TensorBoardLogger
 
+from graph_reg.callbacks.folder import claim_new_folder
 from graph_reg.core.errors import GraphRegError
-from graph_reg.core.files import local_path, write_atomically
+from graph_reg.core.files import file_name, local_path, write_atomically
 from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
-from graph_reg.experiments.report import Report
+from graph_reg.experiments.report import Report, describe_safeguards
 from graph_reg.experiments.run import Run
-from graph_reg.experiments.suite import Suite
+from graph_reg.experiments.suite import PlannedRun, Suite
+from graph_reg.experiments.suite_tuning import tuned_rows
 from graph_reg.metrics.scores import TITLES, title_of
 
 DEFAULT_OUTPUT = "runs/benchmark"
-_FACTS = ["best_epoch", "epochs", "fit_seconds"]
+_FACTS = ["best_epoch", "in_warmup", "epochs", "fit_seconds"]
 
 
 def benchmark(
@@ -40,51 +45,106 @@ def benchmark(
     output = local_path(output, "output")
     title_of(suite.metric)
     metric = suite.metric.replace("/", "_")
-    planned = suite.plan()
+    rows = suite.rows()
+    planned, baselines = suite.plan(rows), suite.baselines(rows)
     workers = worker_count(workers, [entry.run for entry in planned], joblib.cpu_count())
-    labels = list(dict.fromkeys(entry.method for entry in planned))
-    baseline = suite.baseline or labels[0]
-    if baseline not in labels:
-        raise GraphRegError(f"baseline is {baseline!r}; choose one of {', '.join(labels)}.")
+    if suite.tune is not None:
+        planned = suite.plan(tuned_rows(suite, rows, output, workers))
 
-    store = output.absolute() / "results"
-    store.mkdir(parents=True, exist_ok=True)
-    runs = {store / f"{entry.key}.json": entry.run for entry in planned}
-    missing = {path: run for path, run in runs.items() if not _stored(path, metric)}
-    jobs = [partial(_run_once, run, path, metric) for path, run in missing.items()]
-    errors = dict(run_jobs(jobs, workers, suite.name, "run", done=len(runs) - len(missing)))
+    jobs = _jobs(planned, output.absolute(), metric)
+    missing = [job for job in jobs.values() if not job.is_done()]
+    errors = dict(run_jobs(missing, workers, suite.name, "run", done=len(jobs) - len(missing)))
 
-    names = [f"{stage}_{name}" for name in TITLES | {metric: ""} for stage in ("val", "test")]
-    rows = []
+    runs, gaps = [], []
     for entry in planned:
-        result = _stored(store / f"{entry.key}.json", metric)
-        place = {"method": entry.method, "dataset": entry.dataset, "split_seed": entry.split_seed}
-        scores = {name: result.get(name, float("nan")) for name in names + _FACTS}
-        rows.append({**place, "seed": entry.run.seed, **scores, "error": errors.get(entry.key)})
-    report = Report(pd.DataFrame(rows), baseline, metric)
+        row, result = entry.row, jobs[entry.key].stored()
+        place = {"method": row.label, "dataset": row.dataset}
+        repeat = {"split_seed": entry.split_seed, "seed": entry.run.seed}
+        cell = {"family": row.method, **{key: str(value) for key, value in row.point.items()}}
+        facts = _facts(entry.run, result, metric) | {"error": errors.get(entry.key)}
+        runs.append(place | repeat | facts | cell | {"baseline": baselines[row.label]})
+        gaps += [(*place.values(), epoch, gap) for epoch, gap in result.get("gap_by_epoch", ())]
+    grid = tuple(dict.fromkeys(key for row in rows for key in row.point))
+    curves = pd.DataFrame(gaps, columns=["method", "dataset", "epoch", "gap"])
+    report = Report(pd.DataFrame(runs), suite.baseline or rows[0].method, metric, grid, curves)
     report.save(output, suite.name)
     return report
 
 
-def _stored(path: Path, metric: str) -> dict[str, Any]:
-    """The result in that file, if it is whole and has the metric; otherwise nothing."""
-    try:
-        result = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return {}
-    return result if f"test_{metric}" in result else {}
+def _facts(run: Run, result: dict[str, Any], metric: str) -> dict[str, Any]:
+    """What the table of runs takes from a result. A run that failed has none."""
+    names = [f"{stage}_{name}" for name in TITLES | {metric: ""} for stage in ("val", "test")]
+    return {name: result.get(name, math.nan) for name in names + _FACTS} | {
+        "gap": result.get("val_loss", math.nan) - result.get("train_loss", math.nan),
+        "safeguards": describe_safeguards(run, result.get("model")),
+    }
 
 
-def _run_once(run: Run, path: Path, metric: str, worker: int) -> tuple[str, str | None]:
-    """The run's key, and its error if it failed. A failure is not stored, so it is tried again."""
-    # A killed benchmark's workers, or another benchmark, may be at this very run.
-    with FileLock(path.parent / "locks" / path.stem):
+@dataclass(frozen=True)
+class _Job:
+    """A run, the file of its result, and its folder for TensorBoard if logging is on."""
+
+    run: Run
+    path: Path
+    metric: str
+    logs: Path | None
+
+    def stored(self) -> dict[str, Any]:
+        """The result, if it is whole and has the metric; otherwise nothing."""
         try:
-            if not _stored(path, metric):
-                result = on_worker(run, worker).execute(test=True)
-                if f"test_{metric}" not in result:
-                    raise GraphRegError(f"The test labels do not define {metric}; choose another.")
-                write_atomically(path, json.dumps(result | {"seed": run.seed}))
-        except Exception as error:
-            return path.stem, " ".join(f"{type(error).__name__}: {error}".split())
-    return path.stem, None
+            result = json.loads(self.path.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return {}
+        return result if f"test_{self.metric}" in result else {}
+
+    def is_done(self) -> bool:
+        result = self.stored()
+        return bool(result) and (
+            self.logs is None or Path(result.get("logs", self.path), "result.json").exists()
+        )
+
+    def __call__(self, worker: int) -> tuple[str, str | None]:
+        """The run's key, and its error if it failed. A failure is not stored, so it is retried."""
+        # A killed benchmark's workers, or another benchmark, may be at this very run.
+        with FileLock(self.path.parent / "locks" / self.path.stem):
+            try:
+                if not self.is_done():
+                    write_atomically(self.path, json.dumps(self._result(worker)))
+            except Exception as error:
+                return self.path.stem, " ".join(f"{type(error).__name__}: {error}".split())
+        return self.path.stem, None
+
+    def _result(self, worker: int) -> dict[str, Any]:
+        run, where = on_worker(self.run, worker), {}
+        if self.logs is not None:
+            folder = claim_new_folder(self.logs)
+            logger = TensorBoardLogger(folder.parent, "", folder.name, default_hp_metric=False)
+            run, where = (
+                replace(run, trainer=run.trainer | {"logger": logger}),
+                {"logs": str(folder)},
+            )
+        result = run.execute(test=True)
+        if f"test_{self.metric}" not in result:
+            raise GraphRegError(f"The test labels do not define {self.metric}; choose another.")
+        return result | where
+
+
+def _jobs(planned: Sequence[PlannedRun], output: Path, metric: str) -> dict[str, _Job]:
+    """By key, so that a run that two rows share is done once."""
+    with_splits = {entry.row.dataset for entry in planned if entry.split_seed}
+    jobs = {}
+    for entry in planned:
+        row, run, logs = entry.row, entry.run, None
+        if run.trainer.get("logger") is True:
+            root = local_path(
+                run.trainer.get("default_root_dir") or output / "logs", "default_root_dir"
+            )
+            split = f"-split_{entry.split_seed}" if row.dataset in with_splits else ""
+            logs = (
+                root.absolute()
+                / file_name(row.label)
+                / file_name(row.dataset)
+                / f"seed_{run.seed}{split}"
+            )
+        jobs[entry.key] = _Job(run, output / "results" / f"{entry.key}.json", metric, logs)
+    return jobs

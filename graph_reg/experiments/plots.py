@@ -1,21 +1,30 @@
 """The pictures of `benchmark` and `probe`."""
 
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from graph_reg.core.figures import literal, new_figure
 
 _MAX_INCHES = 60
+_DASHES = ("-", "--", "-.", ":")
+# An axis whose values span such a factor is logarithmic.
+_LOG_RANGE = 10
 
 
-def plot_differences(summary: pd.DataFrame, baseline: str, metric: str, score: str) -> Figure:
+def plot_differences(summary: pd.DataFrame, baseline: str, score: str) -> Figure:
     """Each method's paired difference to the baseline; with no other method, its score."""
-    rows = summary[summary.method != baseline]
+    rows = summary[summary.method != summary.baseline]
     if len(rows):
         centre, radius = rows.difference, rows.difference_ci95
         label = f"Test {score} minus that of {literal(baseline)}, in points (95% interval)"
     else:
-        rows, centre, radius = summary, summary[f"test_{metric}"], summary[f"test_{metric}_std"]
+        rows, centre, radius = summary, summary["mean"], summary["std"]
         label = f"Test {score} (%) ± standard deviation"
     figure, (axis,) = new_figure(size=(8, min(_MAX_INCHES, 1.2 + 0.28 * len(rows))))
     colours = pd.factorize(rows.method)[0]
@@ -28,6 +37,74 @@ def plot_differences(summary: pd.DataFrame, baseline: str, metric: str, score: s
     axis.set(ylim=(len(rows) - 0.5, -0.5), xlabel=label)
     axis.grid(axis="x", alpha=0.3)
     return figure
+
+
+def plot_against(summary: pd.DataFrame, setting: str, score: str) -> Figure:
+    """Each `line`'s score against the setting's values `x`. One without that setting is level."""
+    values = summary.x.dropna().unique()
+    numbers = pd.to_numeric(values, errors="coerce")
+    are_numbers = bool(np.isfinite(numbers).all())
+    places = dict(zip(values, numbers if are_numbers else range(len(values)), strict=True))
+    figure, panels = _panels(summary, summary.line.unique())
+    for (dataset, line), rows in summary.groupby(["dataset", "line"], sort=False):
+        axis, style = panels[dataset], _style(summary.line.unique(), line)
+        if rows.x.isna().all():
+            axis.axhline(100 * rows["mean"].item(), linewidth=1, **style)
+            continue
+        rows = rows.assign(x=rows.x.map(places)).sort_values("x")
+        axis.errorbar(
+            rows.x,
+            100 * rows["mean"],
+            100 * rows["std"].fillna(0),
+            marker="o",
+            markersize=4,
+            capsize=2,
+            **style,
+        )
+    for axis in panels.values():
+        if are_numbers and min(numbers) > 0 and max(numbers) >= _LOG_RANGE * min(numbers):
+            axis.set_xscale("log")
+            axis.minorticks_off()
+        axis.set_xticks(list(places.values()), list(map(literal, values)))
+        axis.set(xlabel=literal(setting), ylabel=f"Test {literal(score)} (%) ± SD")
+    return figure
+
+
+def plot_gaps(gaps: pd.DataFrame) -> Figure:
+    """Fig. 3 of Bo et al. (2022): validation minus training loss, as the mean over the runs."""
+    figure, panels = _panels(gaps, gaps.method.unique())
+    for (dataset, method), rows in gaps.groupby(["dataset", "method"], sort=False):
+        curve = rows.groupby("epoch").gap.agg(["mean", "std", "count"]).fillna(0)
+        curve = curve[curve["count"] == curve["count"].max()]  # Some runs may have stopped early.
+        axis, style = panels[dataset], _style(gaps.method.unique(), method)
+        axis.plot(curve.index, curve["mean"], **style)
+        band = curve["mean"] - curve["std"], curve["mean"] + curve["std"]
+        axis.fill_between(curve.index, *band, color=style["color"], alpha=0.15, linewidth=0)
+        axis.set(xlabel="Epoch", ylabel="Validation − training loss ± SD")
+    return figure
+
+
+def _panels(rows: pd.DataFrame, lines: Sequence[str]) -> tuple[Figure, dict[Any, Any]]:
+    """An axis for each data set, and below them one legend of the lines."""
+    datasets = rows.dataset.unique()
+    figure, axes = new_figure(len(datasets), size=(4.2, 3.2))
+    for axis, dataset in zip(axes, datasets, strict=True):
+        axis.set_title(literal(dataset))
+        axis.grid(alpha=0.3)
+    width, height = figure.get_size_inches()
+    columns = max(1, int(width / (0.7 + 0.08 * max(map(len, lines)))))
+    figure.set_figheight(min(_MAX_INCHES, height + 0.25 * math.ceil(len(lines) / columns)))
+    handles = [Line2D([], [], **_style(lines, line)) for line in lines]
+    figure.legend(
+        handles, list(map(literal, lines)), loc="outside lower center", ncols=columns, frameon=False
+    )
+    return figure, dict(zip(datasets, axes, strict=True))
+
+
+def _style(lines: Sequence[str], line: Any) -> dict[str, Any]:
+    """The dashes differ too, for print in black and white."""
+    number = list(lines).index(line)
+    return {"color": f"C{number % 10}", "linestyle": _DASHES[number % len(_DASHES)]}
 
 
 def plot_dilemma(scores: pd.DataFrame, title: str) -> Figure:

@@ -14,7 +14,7 @@ from graph_reg.augment import AUGMENTATIONS, Augmentation, neighbor_replace
 from graph_reg.augment.neighbor_replace import pass_labels_on
 from graph_reg.core.arguments import accepted_settings
 from graph_reg.core.errors import GraphRegError, check_range
-from graph_reg.core.figures import png
+from graph_reg.core.figures import file_content
 from graph_reg.core.files import local_path, write_atomically
 from graph_reg.core.import_paths import find
 from graph_reg.core.seeding import derive_seed
@@ -147,6 +147,6 @@ def probe(
     groups = pd.DataFrame(rows).groupby(["augmentation", "rate"], sort=False, dropna=False)
     scores = groups.mean().reset_index()
     write_atomically(Path(output, "probe.csv"), to_csv(scores))
-    write_atomically(Path(output, "dilemma.png"), png(plot_dilemma(scores, data.title)))
-    write_atomically(Path(output, "hops.png"), png(plot_hops(scores, data.title)))
+    write_atomically(Path(output, "dilemma.png"), file_content(plot_dilemma(scores, data.title)))
+    write_atomically(Path(output, "hops.png"), file_content(plot_hops(scores, data.title)))
     return scores

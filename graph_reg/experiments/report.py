@@ -2,16 +2,25 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy import stats
 from tabulate import tabulate
 
-from graph_reg.core.figures import png
-from graph_reg.core.files import write_atomically
-from graph_reg.experiments.plots import plot_differences
+from graph_reg.core.figures import file_content
+from graph_reg.core.files import file_name, write_atomically
+from graph_reg.experiments.latex import latex_table
+from graph_reg.experiments.plots import plot_against, plot_differences, plot_gaps
+from graph_reg.experiments.run import Run
+from graph_reg.experiments.suite import is_of_data, label_of
+from graph_reg.methods.pseudo_labels import PseudoLabelMethod
+from graph_reg.methods.warm_up import WarmUpMethod
 from graph_reg.metrics.scores import title_of
 from graph_reg.tables.spreadsheet import to_csv
 
@@ -41,9 +50,29 @@ def plus_minus(mean: float, spread: float, sign: str = "") -> str:
     return f"{100 * mean:{sign}.1f}" + ("" if math.isnan(spread) else f" ± {100 * spread:.1f}")
 
 
+def describe_safeguards(run: Run, in_effect: Mapping[str, Any] | None = None) -> str:
+    """Which of our safeguards a run has, with the alignment's strength if that is known."""
+    model, names = run.model | dict(in_effect or {}), []
+    if issubclass(run.model_class, WarmUpMethod) and model.get("warmup_epochs") != 0:
+        names.append("warm-up")
+    if issubclass(run.model_class, PseudoLabelMethod):
+        if not names and model.get("ramp_epochs") != 0:
+            names.append("ramp")
+        if (strength := model.get("alignment")) != 0:
+            names.append("alignment" if strength is None else f"alignment {strength:.2g}")
+    if run.data.get("scaling", "auto") == "auto":
+        names.append("scaling")
+    return ", ".join(names) or "none"
+
+
 @dataclass(frozen=True)
 class Report:
     """A benchmark's results. `runs` has a row for each run, with scores as fractions.
+
+    Args:
+        baseline: The method that the others are compared with.
+        grid: The grid's settings, each of which is a column of `runs`.
+        gaps: Each run's generalization gap by epoch.
 
     Example:
         >>> report = benchmark(Suite(["LabelPropagation"], ["digits"], runs=2), workers=1)
@@ -54,28 +83,35 @@ class Report:
     runs: pd.DataFrame
     baseline: str
     metric: str = "acc"
+    grid: tuple[str, ...] = ()
+    gaps: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def failures(self) -> pd.DataFrame:
         """The runs that failed, with their `error`."""
         return self.runs[self.runs[f"test_{self.metric}"].isna()]
 
-    @property
+    @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each data set and method."""
+        """A row for each data set and method. `baseline` names the row that it is paired with."""
         rows, val, test = [], f"val_{self.metric}", f"test_{self.metric}"
-        for dataset, on_dataset in self.runs.groupby("dataset", sort=False):
-            baseline = on_dataset[on_dataset.method == self.baseline]
+        usual = {"baseline": self.baseline, "family": self.runs.method, "safeguards": "none"}
+        usual |= {"in_warmup": False, "gap": math.nan}
+        complete = self.runs.assign(**{k: v for k, v in usual.items() if k not in self.runs})
+        for dataset, on_dataset in complete.groupby("dataset", sort=False):
             for method, runs in on_dataset.groupby("method", sort=False):
+                first = runs.iloc[0]
+                baseline = on_dataset[on_dataset.method == first.baseline]
                 differences = paired_differences(runs, baseline, test)
-                if method == self.baseline:
+                if method == first.baseline:
                     differences = differences.iloc[:0]
+                finished = runs.dropna(subset=test)
                 rows.append(
                     {
                         "dataset": dataset,
                         "method": method,
-                        "runs": runs[test].count(),
-                        "failed": runs[test].isna().sum(),
+                        "runs": len(finished),
+                        "failed": len(runs) - len(finished),
                         val: runs[val].mean(),
                         test: runs[test].mean(),
                         f"{test}_std": runs[test].std(),
@@ -83,6 +119,13 @@ class Report:
                         "difference_ci95": confidence_radius(differences),
                         "worst_difference": differences.min(),
                         "fit_seconds": runs.fit_seconds.mean(),
+                        "in_warmup": int(runs.in_warmup.eq(True).sum()),
+                        "gap": runs.gap.mean(),
+                        "gap_std": runs.gap.std(),
+                        "safeguards": " / ".join(
+                            (finished if len(finished) else runs).safeguards.unique()
+                        ),
+                        **first[["baseline", "family", *self.grid]],
                     }
                 )
         return pd.DataFrame(rows)
@@ -92,17 +135,25 @@ class Report:
         test = f"test_{self.metric}"
         title = "Test" if self.metric == "acc" else f"Test {title_of(self.metric)}"
         headers = ["Data set", "Method", "Runs", "Validation", f"{title} ± SD"]
-        headers += [f"vs {self.baseline} ± 95% CI", "Worst run", "Seconds"]
+        headers += [
+            f"vs {self.baseline} ± 95% CI",
+            "Worst run",
+            "Loss gap",
+            "Seconds",
+            "Safeguards",
+        ]
         cells = [
             [
                 row["dataset"],
                 row["method"],
-                f"{row['runs']}" + (f" ({row['failed']} failed)" if row["failed"] else ""),
+                _count_of_runs(row),
                 plus_minus(row[f"val_{self.metric}"], math.nan),
                 plus_minus(row[test], row[f"{test}_std"]),
                 plus_minus(row["difference"], row["difference_ci95"], "+"),
                 plus_minus(row["worst_difference"], math.nan, "+"),
+                "" if math.isnan(row["gap"]) else f"{row['gap']:.2f}",
                 f"{row['fit_seconds']:.1f}" if row["runs"] else "",
+                row["safeguards"],
             ]
             for row in self.summary.to_dict("records")
         ]
@@ -111,19 +162,59 @@ class Report:
         text = tabulate(cells, headers, tablefmt=style, disable_numparse=True)
         return text.replace("±", r"$\pm$") if style.startswith("latex") else text
 
+    def latex(self) -> str:
+        """Methods × data sets for a paper, with the best in bold. A grid of data adds columns."""
+        of_data = list(filter(is_of_data, self.grid))
+        of_methods = [key for key in self.grid if key not in of_data]
+        rows, columns = self._labels("family", of_methods), self._labels("dataset", of_data)
+        return latex_table(self._scores.assign(row=rows, column=columns))
+
+    def figures(self) -> dict[str, Figure]:
+        """The differences, the gap by epoch, and the score against each setting of the grid.
+
+        Each goes by the ending of its file's name.
+        """
+        score = title_of(self.metric)
+        figures = {"": plot_differences(self._scores, self.baseline, score)}
+        if len(self.gaps) and self.gaps.epoch.any():
+            figures["-gap"] = plot_gaps(self.gaps)
+        for key in self.grid:
+            others = [other for other in self.grid if other != key]
+            lines = self._scores.assign(line=self._labels("family", others), x=self.summary[key])
+            figures[f"-{file_name(key)}"] = plot_against(lines, key.partition(".")[2], score)
+        return figures
+
     def save(self, folder: Path, name: str) -> None:
-        """Write `name`.csv, .md, .tex and .png, and `name`-runs.csv."""
+        """Write `name`.csv, .md and .tex, `name`-runs.csv, and each figure as .png and .pdf."""
         files: dict[str, str | bytes] = {
             "-runs.csv": to_csv(self.runs),
             ".csv": to_csv(self.summary),
             ".md": self.table("github") + "\n",
-            ".tex": self.table("latex_booktabs") + "\n",
-            ".png": png(
-                plot_differences(self.summary, self.baseline, self.metric, title_of(self.metric))
-            ),
+            ".tex": self.latex(),
         }
+        for ending, figure in self.figures().items():
+            files |= {f"{ending}.{kind}": file_content(figure, kind) for kind in ("png", "pdf")}
         for ending, content in files.items():
             write_atomically(folder / f"{name}{ending}", content)
+
+    @property
+    def _scores(self) -> pd.DataFrame:
+        """The summary, with the test score as `mean` and `std` whatever the metric."""
+        test = f"test_{self.metric}"
+        return self.summary.rename(columns={test: "mean", f"{test}_std": "std"})
+
+    def _labels(self, column: str, keys: list[str]) -> list[str]:
+        """That column of the summary, with each row's values of these settings of the grid."""
+        return [
+            label_of(row[column], {key: row[key] for key in keys if pd.notna(row[key])})
+            for row in self.summary.to_dict("records")
+        ]
+
+
+def _count_of_runs(row: Mapping[Any, Any]) -> str:
+    counts = {"failed": row["failed"], "in warm-up": row["in_warmup"]}
+    notes = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+    return f"{row['runs']} ({notes})" if notes else str(row["runs"])
 
 
 def _markdown_text(text: str) -> str:

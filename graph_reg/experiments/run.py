@@ -30,7 +30,7 @@ from graph_reg.data import GraphDataModule, NodeDataModule, Split, TableDataModu
 from graph_reg.experiments.user_code import user_code
 from graph_reg.methods import NASA, Method
 from graph_reg.methods.base import use_optimization
-from graph_reg.methods.checks import check_batch_size
+from graph_reg.methods.checks import check_protocol
 from graph_reg.methods.training import SILENT, TRAINER_DEFAULTS, quiet_libraries, train
 from graph_reg.tables.options import as_list
 
@@ -38,6 +38,8 @@ from graph_reg.tables.options import as_list
 RESULTS_RELEASE = "0.3.0"
 # The Trainer's settings that change where a run happens and what it shows, but not its result.
 _INCIDENTAL = (SILENT | TRAINER_DEFAULTS).keys() - {"max_epochs"}
+# Settings that came after that release, each with the value under which a run is what it was.
+_ADDED = {"class_shares": None, "fallback": True}
 _GRAPH_OBJECTS = (Data, Dataset, pd.DataFrame, nx.Graph)
 _OPTIMIZATION = {
     "optimizer": (torch.optim.Optimizer, vars(torch.optim)),
@@ -125,8 +127,8 @@ class Run:
             _optimization(config),
         )
         with isolate_rng(include_cuda=False):
-            needs_whole_graph = run.new_method().needs_whole_graph
-        check_batch_size(method.__name__, needs_whole_graph, run.data.get("batch_size"))
+            module = run.new_method()
+        check_protocol(module, run.data.get("batch_size"), run.data.get("inductive", False))
         return run
 
     @property
@@ -156,7 +158,7 @@ class Run:
             "release": RESULTS_RELEASE,
             "class": import_path(self.model_class),
             "code": user_code(self._classes()),
-            "model": self.model,
+            "model": {k: v for k, v in self.model.items() if _ADDED.get(k, ...) is not v},
             "data": data_digest,
             "trainer": {k: v for k, v in self.trainer.items() if k not in _INCIDENTAL},
             "seed": self.seed,
@@ -186,13 +188,18 @@ class Run:
         return method, train(method, data, split, **given)
 
     def execute(self, *, test: bool) -> dict[str, Any]:
-        """Train, and return what result.json would hold. Test labels are read only on request."""
+        """Train, and return what result.json would hold, and the generalization gap by epoch.
+
+        Test labels are read only on request.
+        """
         with isolated():
             data = self.load_data()
             method = self.fit(data)[0]
             if test:
                 method.trainer.test(method, data, verbose=False)
-        return run_of(method.trainer).result
+        record = run_of(method.trainer)
+        gaps = [(epoch, round(gap, 4)) for epoch, gap in record.history.curve("gap/loss").items()]
+        return record.result | {"gap_by_epoch": gaps}
 
 
 @contextmanager

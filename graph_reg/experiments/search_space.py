@@ -13,43 +13,28 @@ from optuna.distributions import (
 )
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.core.settings import flatten
-from graph_reg.methods import NASA, Auto, LabelPropagation, SMixup
-
-
-def _tenths(high: float) -> dict[str, float]:
-    return {"low": 0.1, "high": high, "step": 0.1}
-
+from graph_reg.core.settings import SECTIONS, Settings, flatten
+from graph_reg.methods import Method
 
 _SPLIT_SETTINGS = {
     "data.split",
     "data.split_seed",
     "data.val_per_class",
+    "data.train_fraction",
     "data.val_fraction",
+    "data.test_fraction",
     "data.imbalance_ratio",
+    "data.label_noise",
+    "data.inductive",
 }
-_RATES_AND_WIDTHS = {"model.lr": [0.01, 0.05, 0.1], "model.hidden_channels": [16, 32, 64]}
 
 
-def default_space(method: type) -> dict[str, Any]:
-    """The ranges of the method's paper; for other methods, both papers' ranges for the backbone."""
-    if issubclass(method, NASA):
-        return {
-            "model.dropout": _tenths(0.9),
-            "model.temperature": _tenths(1.0),
-            "model.alpha": _tenths(1.0),
-        }
-    if issubclass(method, SMixup):
-        return _RATES_AND_WIDTHS | {
-            "model.pool_ratio": _tenths(0.5),
-            "model.edge_ratio": _tenths(0.5),
-            "model.eta": _tenths(0.9),
-        }
-    if issubclass(method, Auto):
-        raise GraphRegError("Auto chooses among its members itself; tune a method such as NASA.")
-    if issubclass(method, LabelPropagation):
-        return {"model.alpha": [0.5, 0.8, 0.9, 0.95, 0.99]}
-    return _RATES_AND_WIDTHS | {"model.dropout": _tenths(0.9)}
+def declared_space(method: type[Method]) -> Settings:
+    """The class's `search_space`, in which a name without a section is one of the model's."""
+    return {
+        key if key.partition(".")[0] in SECTIONS else f"model.{key}": values
+        for key, values in method.search_space.items()
+    }
 
 
 def distributions(space: Mapping[str, Any]) -> dict[str, BaseDistribution]:

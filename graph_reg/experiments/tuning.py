@@ -3,7 +3,7 @@
 import statistics
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,13 @@ import joblib
 import optuna
 import yaml
 from optuna.distributions import BaseDistribution, distribution_to_json
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
 from graph_reg.core.errors import GraphRegError, NonFiniteLoss, check_range
 from graph_reg.core.files import local_path, write_atomically
 from graph_reg.core.seeding import derive_seed
-from graph_reg.core.settings import Settings, flatten, nest
+from graph_reg.core.settings import SearchSpace, Settings, flatten, nest
 from graph_reg.data import NodeDataModule
 from graph_reg.experiments import search_space
 from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
@@ -28,6 +28,8 @@ from graph_reg.metrics.scores import check_monitor_name
 
 DEFAULT_FOLDER = Path("runs/tune")
 FORMAT_VERSION = 1
+OF_OPTIMIZER = {"model.lr", "model.weight_decay"}
+"""The settings that a named optimizer replaces."""
 _FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
 _HEARTBEAT_SECONDS = 10
 _DRIVERS = {"psycopg2": "psycopg2-binary", "psycopg": '"psycopg[binary]"', "MySQLdb": "mysqlclient"}
@@ -44,8 +46,8 @@ class Tuned:
 
 
 @dataclass(frozen=True)
-class _Search:
-    """All that a worker needs."""
+class Search:
+    """All that a worker needs. `identity` is a hash of all that decides a trial's score."""
 
     settings: Settings
     space: dict[str, BaseDistribution]
@@ -53,8 +55,43 @@ class _Search:
     repeats: list[tuple[int, int]]
     metric: str
     trials: int
-    storage: str
+    identity: str
     name: str
+    storage: str = ""
+
+    @classmethod
+    def of(
+        cls, settings: Settings, space: SearchSpace | None, trials: int, seeds: int, metric: str
+    ) -> "Search":
+        """Check the arguments of `tune`, and refuse bad ones before anything trains."""
+        for name, count in ("trials", trials), ("seeds", seeds):
+            if not isinstance(count, int):
+                raise GraphRegError(f"{name} is {count!r}; give a count, such as 5.")
+            check_range(name, count, 1)
+        metric = check_monitor_name(metric.replace("val_", "val/", 1), "metric").replace("/", "_")
+        run = Run.from_settings(settings)
+        method = run.model_class.__name__
+        if space is None and not (space := search_space.declared_space(run.model_class)):
+            raise GraphRegError(f"{method} has no settings to search; tune a method such as NASA.")
+        choices = search_space.distributions(space)
+        replaced = " and ".join(sorted(choices.keys() & OF_OPTIMIZER))
+        if replaced and "optimizer" in settings:
+            raise GraphRegError(
+                f"The optimizer replaces {replaced}; search its own settings with --space."
+            )
+        for key, distribution in choices.items():
+            for value in search_space.ends(distribution):
+                Run.from_settings(settings | {key: value})
+        data = run.load_data()
+        first, available = run.data["split_seed"], data.num_splits
+        repeats = [
+            ((first + seed) % available if available else first + seed, seed)
+            for seed in range(seeds)
+        ]
+        described = {key: distribution_to_json(value) for key, value in choices.items()}
+        identity = joblib.hash([run.key(data.digest()), sorted(described.items()), repeats, metric])
+        start, name = _starting_values(run, choices, data), f"{method}-{data.title}-{identity[:8]}"
+        return cls(settings, choices, start, repeats, metric, trials, identity, name)
 
     def open(self) -> optuna.Study:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -74,9 +111,41 @@ class _Search:
             load_if_exists=True,
         )
 
+    def claim(self) -> int:
+        """How many trials the study has finished. Those of other settings must not compete."""
+        study = self.open()
+        if study.user_attrs.get("identity", self.identity) != self.identity:
+            raise GraphRegError(
+                f"The study {study.study_name} was run with other settings, data or code; "
+                "give another name."
+            )
+        study.set_user_attr("identity", self.identity)
+        study.set_user_attr("format_version", FORMAT_VERSION)
+        return len(_finished(study))
+
+    def outcome(self, path: Path, limit: int | None = None) -> Tuned:
+        """Write the config of the best trial, or of the best among the first `limit`."""
+        study, base = self.open(), self.settings
+        trials = _finished(study)[:limit]
+        scored: list[Any] = [trial for trial in trials if trial.state is TrialState.COMPLETE]
+        if not scored:
+            raise GraphRegError(
+                f"Every trial diverged in {self.name}; search lower values of model.lr."
+            )
+        best = (min if self.metric == "val_loss" else max)(scored, key=lambda trial: trial.value)
+        values = _rounded(best.params)
+        score = f"{self.metric} {best.value:.4f} over {len(self.repeats)} runs"
+        chosen = Run.from_settings(base | values).settings
+        config = nest(
+            {key: chosen.get(key, base.get(key)) for key in ("model", "data", *base, *values)}
+        )
+        text = yaml.safe_dump(config, sort_keys=False)
+        write_atomically(path, f"# Best of {len(trials)} trials: {score}.\n{text}")
+        return Tuned(values, best.value, path, study)
+
     def run_trial(self, worker: int) -> None:
         study = self.open()
-        if _finished(study) < self.trials:
+        if len(_finished(study)) < self.trials:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
                 study.optimize(partial(self._score, worker), n_trials=1)
@@ -106,7 +175,7 @@ class _Search:
 
 def tune(
     settings: Mapping[str, Any],
-    space: Mapping[str, Any] | None = None,
+    space: SearchSpace | None = None,
     *,
     trials: int = 30,
     seeds: int = 3,
@@ -121,7 +190,7 @@ def tune(
     Args:
         settings: The method, the data and whatever is not searched, such as
             `{"model": "NASA", "data.name": "Cora"}`. The first trial tries these as they are.
-        space: A list of choices or a range for each setting. By default the paper's.
+        space: A list of choices or a range for each setting. By default the class's own.
         trials: The study's total, earlier calls and other workers included.
         seeds: Runs that a trial averages, each on another split if the graph has several. A trial
             that trails the median after a run is pruned.
@@ -136,57 +205,19 @@ def tune(
         >>> list(tune(settings, {"model.alpha": [0.5, 1.0]}, trials=2, seeds=1).values)
         ['model.alpha']
     """
-    for name, count in ("trials", trials), ("seeds", seeds):
-        check_range(name, count, 1)
-    metric = check_monitor_name(metric.replace("val_", "val/", 1), "metric").replace("/", "_")
-    base = flatten(settings)
-    run = Run.from_settings(base)
-    workers = worker_count(workers, [run], 1)
+    search = Search.of(flatten(settings), space, trials, seeds, metric)
+    workers = worker_count(workers, [Run.from_settings(search.settings)], 1)
     output = output and local_path(output, "output")
-    choices = search_space.distributions(
-        search_space.default_space(run.model_class) if space is None else space
-    )
-    replaced = " and ".join(sorted(choices.keys() & {"model.lr", "model.weight_decay"}))
-    if replaced and "optimizer" in base:
-        raise GraphRegError(
-            f"The optimizer replaces {replaced}; search its own settings with --space."
-        )
-    for key, distribution in choices.items():
-        for value in search_space.ends(distribution):
-            Run.from_settings(base | {key: value})
-    data = run.load_data()
-    first, available = run.data["split_seed"], data.num_splits
-    repeats = [
-        ((first + seed) % available if available else first + seed, seed) for seed in range(seeds)
-    ]
-    described = {key: distribution_to_json(value) for key, value in choices.items()}
-    identity = joblib.hash([run.key(data.digest()), sorted(described.items()), repeats, metric])
-    if storage is None:
-        DEFAULT_FOLDER.mkdir(parents=True, exist_ok=True)
-        storage = f"sqlite:///{DEFAULT_FOLDER.resolve() / 'studies.db'}"
-    name = study or f"{run.model_class.__name__}-{data.title}-{identity[:8]}"
-    start = _starting_values(run, choices, data)
-    search = _Search(base, choices, start, repeats, metric, trials, storage, name)
+    storage = storage or sqlite_url(DEFAULT_FOLDER / "studies.db")
+    search = replace(search, storage=storage, name=study or search.name)
+    done = min(trials, search.claim())
+    run_jobs([search.run_trial] * (trials - done), workers, search.name, "trial", done)
+    return search.outcome(Path(output or DEFAULT_FOLDER / f"{search.name}.yaml"))
 
-    opened = search.open()
-    _claim(opened, identity)
-    done = min(trials, _finished(opened))
-    run_jobs([search.run_trial] * (trials - done), workers, name, "trial", done)
 
-    if not opened.get_trials(states=[TrialState.COMPLETE]):
-        raise GraphRegError("Every trial diverged; search lower values of model.lr.")
-    best = opened.best_trial
-    values = _rounded(best.params)
-    path = Path(output or DEFAULT_FOLDER / f"{name}.yaml")
-    heading = (
-        f"# Best of {_finished(opened)} trials: {metric} {best.value:.4f} over {seeds} runs.\n"
-    )
-    chosen = Run.from_settings(base | values).settings
-    config = nest(
-        {key: chosen.get(key, base.get(key)) for key in ("model", "data", *base, *values)}
-    )
-    write_atomically(path, heading + yaml.safe_dump(config, sort_keys=False))
-    return Tuned(values, opened.best_value, path, opened)
+def sqlite_url(file: Path) -> str:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    return f"sqlite:///{file.resolve()}"
 
 
 def _storage_problem(error: Exception) -> str:
@@ -202,19 +233,8 @@ def _storage_problem(error: Exception) -> str:
     )
 
 
-def _finished(study: optuna.Study) -> int:
-    return len(study.get_trials(deepcopy=False, states=_FINISHED))
-
-
-def _claim(study: optuna.Study, identity: str) -> None:
-    """Scores from other settings must not compete with this search's."""
-    if study.user_attrs.get("identity", identity) != identity:
-        raise GraphRegError(
-            f"The study {study.study_name} was run with other settings, data or code; "
-            "give another name."
-        )
-    study.set_user_attr("identity", identity)
-    study.set_user_attr("format_version", FORMAT_VERSION)
+def _finished(study: optuna.Study) -> list[FrozenTrial]:
+    return study.get_trials(deepcopy=False, states=_FINISHED)
 
 
 def _starting_values(

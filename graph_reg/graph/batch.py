@@ -1,7 +1,7 @@
 """What a step sees. A training step's batch holds no validation or test label."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -62,7 +62,7 @@ class Labels:
 class Batch:
     """A graph, its features and its training labels.
 
-    If it is a sampled part, `nodes` says which nodes of the whole graph it holds.
+    If it is only a part, `nodes` says which nodes of the whole graph it holds.
 
     Example:
         >>> batch = next(iter(data.train_dataloader()))
@@ -74,6 +74,19 @@ class Batch:
     graph: Graph
     train: Labels
     nodes: Tensor | None = field(default=None, kw_only=True)
+
+    def without(self, *hidden: Labels) -> Self:
+        """A whole graph's batch, less the nodes of these labels and their edges."""
+        is_kept = torch.ones(self.graph.num_nodes, dtype=torch.bool)
+        is_kept[torch.cat([labels.nodes for labels in hidden])] = False
+        nodes = is_kept.nonzero().squeeze(1)
+        renumbered: dict[str, Any] = {
+            name: replace(labels, nodes=torch.searchsorted(nodes, labels.nodes))
+            for name, labels in vars(self).items()
+            if isinstance(labels, Labels)
+        }
+        features, graph = self.features.select_rows(nodes), self.graph.subgraph(nodes)
+        return replace(self, features=features, graph=graph, nodes=nodes, **renumbered)
 
     def to(self, device: torch.device) -> Self:
         if self.graph.device == device:

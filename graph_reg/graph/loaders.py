@@ -69,7 +69,8 @@ class SampledSubgraphs:
         nodes = torch.cat([labelled, others]).unique()
         local = replace(train.select(picks), nodes=torch.searchsorted(nodes, train.nodes[picks]))
         subgraph = graph.subgraph(nodes, self._places)
-        return Batch(self.whole.features.select_rows(nodes), subgraph, local, nodes=nodes)
+        numbers = nodes if self.whole.nodes is None else self.whole.nodes[nodes]
+        return Batch(self.whole.features.select_rows(nodes), subgraph, local, nodes=numbers)
 
     def _centres(self, room: int) -> int:
         return max(1, int(room / self._room_of_a_centre))

@@ -9,6 +9,13 @@ from torch import Tensor
 from graph_reg.backbones.base import Backbone, evaluating
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, Labels
+from graph_reg.metrics.calibration import TemperatureScaling
+
+
+def open_nodes(needs_prediction: Tensor, labelled: Tensor) -> Tensor:
+    """Those that need a prediction and are not labelled. If there is none, all that need one."""
+    is_open = needs_prediction.index_fill(0, labelled, False)
+    return (is_open if is_open.any() else needs_prediction).nonzero()[:, 0]
 
 
 class NetworkSource(Protocol):
@@ -26,7 +33,7 @@ class FittedModel:
         labels: Those that the model trained on.
         logits: Every node's, calibrated.
         source: What gives the network, to try it on altered graphs.
-        temperature: The divisor that calibrates that network's logits.
+        calibration: What calibrates that network's logits.
         out_of_fold: If it has cross-validated on this data: the labels, and their logits from
             models that lacked them.
     """
@@ -35,7 +42,7 @@ class FittedModel:
     labels: Labels
     logits: Tensor
     source: NetworkSource
-    temperature: float
+    calibration: TemperatureScaling
     out_of_fold: tuple[Labels, Tensor] | None = None
 
     @property
@@ -44,17 +51,15 @@ class FittedModel:
 
     @property
     def open_nodes(self) -> Tensor:
-        """Those that need a prediction and were not trained on. If there is none, all of them."""
-        wanted = torch.tensor(self.data.needs_prediction)
-        is_open = wanted.index_fill(0, self.labels.nodes, False)
-        return (is_open if is_open.any() else wanted).nonzero()[:, 0]
+        """Those that need a prediction and were not trained on."""
+        return open_nodes(torch.tensor(self.data.needs_prediction), self.labels.nodes)
 
     def logits_of(self, batch: Batch) -> Tensor:
         """Like `logits`, for an altered graph, whose labels the model may read."""
         batch = batch.to(self.source.device)
         network = self.source.network(batch.train)
         with torch.no_grad(), evaluating(network):
-            return network(batch.features, batch.graph).cpu() / self.temperature
+            return self.calibration(network(batch.features, batch.graph).cpu())
 
     def class_counts(self) -> list[int]:
         """How many of the `open_nodes` get each class."""

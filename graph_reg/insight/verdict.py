@@ -29,7 +29,8 @@ def speaks_for_others(result: Result, stage: str) -> bool:
     """Whether that stage's scores estimate those on the unlabelled nodes."""
     if stage == "test":  # A test that the user has marked is not drawn from the chosen nodes.
         return not result.get("chosen_labels") or result["data"].get("split") is not None
-    return not result.get("chosen_labels") and result.get("estimate", True) is not None
+    is_sample = not result.get("chosen_labels") and "class_shares" not in result
+    return is_sample and result.get("estimate", True) is not None
 
 
 def expectation(result: Result, stage: str) -> list[str]:
@@ -39,6 +40,12 @@ def expectation(result: Result, stage: str) -> list[str]:
         return [
             "The labelled nodes are no random sample, so these scores do not tell how good the "
             "other predictions are. To measure that, label some random nodes and run graph-reg "
+            "test with them."
+        ]
+    if "class_shares" in result and not is_fair:
+        return [
+            "These scores are from before the correction for class_shares, so they do not tell how "
+            "good the predictions are. To measure that, label some random nodes and run graph-reg "
             "test with them."
         ]
     if estimate := result.get("estimate"):

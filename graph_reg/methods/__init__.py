@@ -22,6 +22,7 @@ from graph_reg.methods.node_mixup import NodeMixup
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.methods.pta import PTA
 from graph_reg.methods.s_mixup import SMixup
+from graph_reg.methods.self_training import SelfTraining
 from graph_reg.methods.supervised import Supervised
 
 __all__ = [
@@ -47,5 +48,6 @@ __all__ = [
     "NodeMixup",
     "PseudoLabelMethod",
     "SMixup",
+    "SelfTraining",
     "Supervised",
 ]

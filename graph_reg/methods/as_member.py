@@ -14,7 +14,6 @@ from graph_reg.core.settings import plain_settings
 from graph_reg.data import NodeDataModule, Split
 from graph_reg.ensemble import MEMBERS, Member, State, Task
 from graph_reg.graph import Labels
-from graph_reg.methods.gcn_lpa import GCNLPA
 from graph_reg.methods.label_reader import LabelReader
 from graph_reg.methods.method import Method
 from graph_reg.methods.training import train
@@ -36,7 +35,7 @@ def build_member(given: Any) -> tuple[Member, str | dict[str, Any]]:
             f"{given!r} cannot be a member; give one of {', '.join(MEMBERS)}, or a subclass of "
             "NodeClassifier or of Member."
         )
-    if issubclass(found, GCNLPA) or getattr(found, "cross_validates", False):
+    if getattr(found, "transductive", False):
         raise GraphRegError(
             f"{found.__name__} is bound to one graph's nodes; it cannot be a member."
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import torch
 from lightning import Callback
 from lightning.pytorch.callbacks import StochasticWeightAveraging, Timer, WeightAveraging
 from lightning.pytorch.utilities.exceptions import SIGTERMException
@@ -15,7 +16,13 @@ from graph_reg.callbacks.protocol import callbacks_of, data_of
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.settings import plain_settings
 from graph_reg.data import NodeDataModule
-from graph_reg.data.base import ClassWeight, check_class_weight
+from graph_reg.data.class_settings import (
+    ClassShares,
+    ClassWeight,
+    check_class_shares,
+    check_class_weight,
+    class_weights,
+)
 from graph_reg.ensemble import MEMBERS, Ensemble, Member, Task, draw_folds, fit_ensemble
 from graph_reg.graph import Batch, EvaluationBatch, Labels
 from graph_reg.insight.fitted import FittedModel
@@ -23,6 +30,7 @@ from graph_reg.insight.scoring import cross_validated_scores
 from graph_reg.methods.as_member import build_member
 from graph_reg.methods.label_reader import LabelReader
 from graph_reg.methods.training import planned_epochs
+from graph_reg.metrics.calibration import TemperatureScaling
 
 Members = list[str | type | dict[str, Any]] | None
 
@@ -41,12 +49,15 @@ class Auto(LabelReader):
         epochs: How long its networks train, unless the Trainer allows fewer epochs or steps.
         class_weight: A factor for each class's probability, as in `{fraud: 10}`. With `balanced`,
             all classes count alike, however rare.
+        class_shares: The classes' shares of the unlabelled nodes, if the labels have other ones:
+            `estimate`, or some of them, as in `{fraud: 0.05}`. Predictions are corrected for them.
 
     Example:
         >>> predictor = train(Auto(members=["gcn", "propagation"]), data, max_epochs=30)
     """
 
     cross_validates = True
+    transductive = True
 
     def __init__(
         self,
@@ -55,6 +66,7 @@ class Auto(LabelReader):
         folds: int = 5,
         epochs: int = 100,
         class_weight: ClassWeight = None,
+        class_shares: ClassShares = None,
     ) -> None:
         super().__init__()
         self.members: list[Member] = []
@@ -71,6 +83,7 @@ class Auto(LabelReader):
         self.folds = check_range("folds", folds, 2, 100)
         self.epochs = check_range("epochs", epochs, 1)
         self.class_weight = check_class_weight(class_weight)
+        self.assumed_shares = check_class_shares(class_shares, class_weight)
         self.ensemble: Ensemble | None = None
         self._out_of_fold: tuple[Labels, Tensor] | None = None
 
@@ -79,7 +92,9 @@ class Auto(LabelReader):
         self.ensemble, validation = fit_ensemble(
             self.members,
             Task.of(data, epochs, self.device),
-            replace(labels, class_weights=data.class_weights(self.class_weight, labels)),
+            replace(
+                labels, class_weights=class_weights(self.class_weight, labels, data.class_names)
+            ),
             draw_folds(labels, self.folds, self.seed),
             self.seed,
             self._progress,
@@ -87,6 +102,13 @@ class Auto(LabelReader):
         scores = cross_validated_scores(validation, self.ensemble.blend.weights, data)
         self.findings = {"epochs": epochs, **scores}
         self._out_of_fold = validation.labels, validation.logits
+        if self.assumed_shares is not None:
+            batch = data.evaluation_batch().to(self.device)
+            with torch.no_grad():
+                population = self.population(self.evaluate(batch), labels.nodes, batch)
+            held_out = validation.logits, validation.labels.classes
+            self.calibration = TemperatureScaling(*held_out, population)
+            self.findings["estimate"] = None  # It was for labels with other shares.
         return labels
 
     @property

@@ -12,15 +12,22 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
 from graph_reg.backbones import Backbone
-from graph_reg.backbones.base import evaluating
+from graph_reg.backbones.base import evaluating, tiny_inputs
 from graph_reg.backbones.build import BackboneRecipe
 from graph_reg.backbones.predictor import EdgeMasks
 from graph_reg.callbacks.protocol import data_of
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.import_paths import find_class
+from graph_reg.core.settings import SearchSpace, tenths
 from graph_reg.data import NodeDataModule
-from graph_reg.data.base import ClassWeight, check_class_weight
+from graph_reg.data.class_settings import (
+    ClassShares,
+    ClassWeight,
+    check_class_shares,
+    check_class_weight,
+)
 from graph_reg.graph import Batch, Features, Graph, Labels
+from graph_reg.graph.fingerprint import Fingerprint
 from graph_reg.methods import checks
 from graph_reg.methods.method import Method
 from graph_reg.metrics.safeguards import default_weight_decay
@@ -61,6 +68,8 @@ class NodeClassifier(Method):
             val/precision/<class> or val/recall/<class>.
         class_weight: Each class's weight in the loss, as in `{fraud: 10}`. With `balanced`, all
             classes count alike, however rare.
+        class_shares: The classes' shares of the unlabelled nodes, if the labels have other ones:
+            `estimate`, or some of them, as in `{fraud: 0.05}`. Predictions are corrected for them.
 
     Example:
         >>> class Shrunk(NodeClassifier):
@@ -72,12 +81,19 @@ class NodeClassifier(Method):
     """
 
     backbone: Backbone
+    search_space: SearchSpace = {
+        "lr": [0.01, 0.05, 0.1],
+        "hidden_channels": [16, 32, 64],
+        "dropout": tenths(0.9),
+    }
     memory_factor = 1.0
     """The peak memory of a step, relative to a supervised one."""
     needs_edges = False
     """Whether a backbone that passes no messages along weighted edges is refused."""
     trains_through_forward = True
     """If `losses` reaches into the layers instead, overriding `forward` alone is refused."""
+    yields_losses = True
+    """Set in each class whose `losses` a subclass's other parent may replace."""
 
     def __init__(
         self,
@@ -90,14 +106,17 @@ class NodeClassifier(Method):
         backbone_args: dict[str, Any] | None = None,
         monitor: str = "val/loss",
         class_weight: ClassWeight = None,
+        class_shares: ClassShares = None,
     ) -> None:
         super().__init__()
+        checks.check_parents(type(self))
         self.recipe = BackboneRecipe(backbone, hidden_channels, num_layers, dropout, backbone_args)
         self.edge_masks = EdgeMasks(num_layers)
         self.lr = check_range("lr", lr, 0, ends="()")
         self.weight_decay = weight_decay and check_range("weight_decay", weight_decay, 0)
         self.monitor = check_monitor_name(monitor)
         self.class_weight = check_class_weight(class_weight)
+        self.assumed_shares = check_class_shares(class_shares, class_weight)
         if self.recipe.is_built:
             self.backbone = self.recipe.build(0, 0)
         else:
@@ -124,6 +143,18 @@ class NodeClassifier(Method):
     def embed(self, features: Features, graph: Graph) -> Tensor:
         """The backbone's representation of every node."""
         return self.wrapped_backbone().embed(*self.backbone_inputs(features, graph))
+
+    @property
+    def embedding_width(self) -> int:
+        """The number of columns that `embed` gives. It is known once the backbone is built."""
+        if not hasattr(self, "backbone") or not self.sizes:
+            raise GraphRegError(
+                "The backbone is not built yet; read embedding_width in build_layers, after "
+                "super().build_layers(num_features, num_classes)."
+            )
+        with torch.no_grad(), evaluating(self.backbone):
+            inputs = tiny_inputs(self.backbone, self.sizes["num_features"])
+            return self.backbone.embed(*inputs).shape[1]
 
     def network(self, labels: Labels | None = None) -> Backbone:
         hooks = ("backbone_inputs", "forward")
@@ -152,12 +183,26 @@ class NodeClassifier(Method):
         return self.backbone.undecayed_parameters()
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        """The parameters with their weight decay, as an optimizer takes them."""
-        spared = dict.fromkeys(self.undecayed_parameters())
-        decayed = [parameter for parameter in self.parameters() if parameter not in spared]
+        """The parameters with their weight decay, as an optimizer takes them.
+
+        Those in a backbone's own `parameter_groups` keep the settings that they have there.
+        """
         decay = default_weight_decay(1) if self.weight_decay is None else self.weight_decay
-        groups = [(decayed, decay), (list(spared), 0.0)]
-        return [{"params": members, "weight_decay": decay} for members, decay in groups if members]
+        backbones = [child for child in self.children() if isinstance(child, Backbone)]
+        own = [
+            {"weight_decay": decay, **group, "params": list(group["params"])}
+            for backbone in backbones
+            for group in backbone.parameter_groups()
+        ]
+        taken = {parameter for group in own for parameter in group["params"]}
+        spared = [each for each in dict.fromkeys(self.undecayed_parameters()) if each not in taken]
+        taken.update(spared)
+        decayed = [parameter for parameter in self.parameters() if parameter not in taken]
+        usual = [
+            {"params": decayed, "weight_decay": decay},
+            {"params": spared, "weight_decay": 0.0},
+        ]
+        return [group for group in usual + own if group["params"]]
 
     def default_optimizer(self) -> Optimizer:
         """The method's own optimizer, which `--optimizer` replaces and `--lr_scheduler` steps."""
@@ -194,6 +239,8 @@ class NodeClassifier(Method):
         if data.batch_size is None:
             needed, has_batches = self.step_bytes(data), not self.needs_whole_graph
             checks.check_memory(needed, data.graph.num_nodes, self.device, has_batches)
+        if self.transductive:
+            self.fingerprint = Fingerprint.of(data.features, data.graph, data.train_labels)
         name, configure = type(self).__name__, type(self).configure_optimizers
         if self.optimization and configure is not NodeClassifier.configure_optimizers:
             raise GraphRegError(
@@ -213,7 +260,7 @@ class NodeClassifier(Method):
                 "too, or use backbone_inputs."
             )
         with torch.no_grad(), evaluating(self):
-            checks.check_outputs(self.network(), batch, self.sizes["num_classes"])
+            checks.check_outputs(self.network(), batch, self.sizes["num_classes"], data.batch_size)
             inputs = self.backbone_inputs(batch.features, batch.graph)
         checks.check_edge_use(name, self.backbone, *inputs, self.needs_edges)
 
@@ -226,7 +273,10 @@ class HookedNetwork(Backbone):
         self.method = method
 
     def forward(self, features: Features, graph: Graph) -> Tensor:
-        return self.method(features, graph)
+        method = self.method
+        if method.fingerprint is not None:
+            method.remember(checks.check_own_graph, method, method.fingerprint, features, graph)
+        return method(features, graph)
 
     def embed(self, features: Features, graph: Graph) -> Tensor:
         return self.method.embed(features, graph)

@@ -1,5 +1,6 @@
 """Refusing, before any training, a Trainer, data or a backbone that a method cannot work with."""
 
+import inspect
 import multiprocessing
 import warnings
 from collections.abc import Mapping
@@ -8,17 +9,21 @@ from typing import Any
 
 import torch
 from lightning import Callback, Trainer
+from lightning.pytorch.callbacks import LearningRateFinder
 from torch import Tensor
 from torch.nn.parameter import is_lazy
 
 from graph_reg.backbones import Backbone, PyGBackbone
 from graph_reg.callbacks.folder import base_folder
 from graph_reg.callbacks.keeper import RunKeeper
-from graph_reg.callbacks.protocol import callbacks_of
+from graph_reg.callbacks.protocol import callbacks_of, data_of
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.memory import free_bytes
+from graph_reg.core.settings import plain_settings
 from graph_reg.data import NodeDataModule
+from graph_reg.data.class_settings import ClassShares, class_shares
 from graph_reg.graph import HOST, Batch, Features, Graph, conversion
+from graph_reg.graph.fingerprint import Fingerprint
 from graph_reg.metrics.scores import CHEAP_SCORES, class_scores
 from graph_reg.tables.table import listing
 
@@ -45,6 +50,15 @@ def check_trainer(trainer: Trainer) -> None:
         raise GraphRegError("Spawned workers cannot hand their layers back; set strategy to ddp.")
     if trainer.precision != "32-true":
         raise GraphRegError(f"precision {trainer.precision} is not supported; use 32-true.")
+    if trainer.lightning_module._compiler_ctx is not None:
+        raise GraphRegError(
+            "torch.compile cannot trace the sparse products of training; pass the module itself."
+        )
+    if callbacks_of(trainer, LearningRateFinder):
+        raise GraphRegError(
+            "lr_find is not supported: an epoch has too few steps for its sweep, and the rate that "
+            "it suggests is far too low. Search lr with graph-reg tune, and use a new Trainer."
+        )
     if trainer.state.fn == "fit":
         base_folder(trainer)  # It refuses a URL.
 
@@ -57,11 +71,53 @@ def check_callbacks(method: str, trainer: Trainer) -> None:
         )
 
 
-def check_batch_size(method: str, needs_whole_graph: bool, batch_size: int | None) -> None:
-    if needs_whole_graph and batch_size is not None:
+def check_parents(method: type) -> None:
+    """Of several methods among its parents, none may lose its `losses` to another's."""
+    owners = [cls for cls in method.__mro__ if "losses" in vars(cls)]
+    mentioned: set[str] = set()
+    for place, owner in enumerate(owners):
+        names = inspect.unwrap(vars(owner)["losses"]).__code__.co_names
+        mentioned.update(names)
+        if "losses" in names:  # It calls on a parent's.
+            continue
+        for later in owners[place + 1 :]:
+            is_meant = issubclass(owner, later) or vars(later).get("yields_losses")
+            if not is_meant and later.__name__ not in mentioned:
+                first, second = owner.__name__, later.__name__
+                raise GraphRegError(
+                    f"{method.__name__} would train as {first} alone, and leave out {second}; "
+                    f"define its losses from {first}.losses(self, batch) and "
+                    f"{second}.losses(self, batch)."
+                )
+        return
+
+
+def check_protocol(method: Any, batch_size: int | None, inductive: bool) -> None:
+    """A method that needs all nodes must get them."""
+    name = type(method).__name__
+    if method.needs_whole_graph and batch_size is not None:
         raise GraphRegError(
-            f"{method} needs the whole graph in every step; leave batch_size unset, or choose a "
+            f"{name} needs the whole graph in every step; leave batch_size unset, or choose a "
             "method such as NASA."
+        )
+    if method.transductive and inductive:
+        raise GraphRegError(
+            f"{name} must train on the graph that it predicts on; leave inductive unset, or choose "
+            "a method such as NASA."
+        )
+
+
+def check_own_graph(
+    method: object, known_by: Fingerprint, features: Features, graph: Graph
+) -> None:
+    """A transductive method must get its own nodes, each in its place."""
+    found = None
+    if graph.num_nodes == known_by.num_nodes and not torch.compiler.is_exporting():
+        found = known_by.labels_on(features.to(HOST), graph.to(HOST))
+    if found is None:
+        raise GraphRegError(
+            f"{type(method).__name__} is bound to the nodes of its training graph; give it that "
+            "graph, in the same order, or train it again."
         )
 
 
@@ -78,6 +134,28 @@ def check_monitor(monitor: str, data: NodeDataModule) -> None:
         raise GraphRegError(
             f"monitor is {monitor}, which validation labels of the classes {listing(present)} do "
             "not define; choose another, or validate on more labels."
+        )
+
+
+def check_shares(setting: ClassShares, trainer: Trainer, cross_validates: bool) -> None:
+    """It must suit the classes, and there must be held-out predictions to calibrate on."""
+    if setting is None:
+        return
+    data = data_of(trainer)
+    class_shares(setting, data.class_names)
+    if not cross_validates and (len(data.val_labels) == 0 or trainer.limit_val_batches == 0):
+        raise GraphRegError(
+            "class_shares is fitted on the validation labels, and this run validates on none; hold "
+            "some out, or use Auto."
+        )
+
+
+def check_same_shares(saved: Mapping[str, Any], own: Mapping[str, Any]) -> None:
+    then = saved.get("class_shares")
+    if plain_settings(own).get("class_shares") != then:
+        raise GraphRegError(
+            f"The checkpoint was calibrated with class_shares {then or 'unset'}; keep that, or "
+            "train anew."
         )
 
 
@@ -121,8 +199,10 @@ def check_memory(needed: float, num_nodes: int, device: torch.device, has_batche
         )
 
 
-def check_outputs(network: Backbone, batch: Batch, num_classes: int) -> None:
-    """It must give logits and, if the batch is a sampled one, be able to do so in chunks."""
+def check_outputs(
+    network: Backbone, batch: Batch, num_classes: int, chunk_size: int | None
+) -> None:
+    """It must give logits and, with a `chunk_size`, be able to do so in chunks."""
     logits, wanted = network(batch.features, batch.graph), (batch.graph.num_nodes, num_classes)
     found = tuple(logits.shape) if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
     if found != wanted:
@@ -130,9 +210,9 @@ def check_outputs(network: Backbone, batch: Batch, num_classes: int) -> None:
             f"The backbone gives {found} for {wanted[0]} nodes and {num_classes} classes; make it "
             f"return one tensor of logits, with out_channels={num_classes}."
         )
-    if batch.nodes is not None:
+    if chunk_size is not None:
         host = batch.to(HOST)
-        network.in_chunks(host.features, host.graph, host.train.nodes[:1], len(batch.nodes))
+        network.in_chunks(host.features, host.graph, host.train.nodes[:1], chunk_size)
 
 
 def check_edge_use(

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from graph_reg.augment import drop_edges
 from graph_reg.core.errors import check_range
+from graph_reg.core.settings import tenths
 from graph_reg.graph import Batch
 from graph_reg.methods.base import NodeClassifier
 
@@ -21,6 +22,7 @@ class DropEdge(NodeClassifier):
     """
 
     needs_edges = True
+    search_space = {**NodeClassifier.search_space, "drop_rate": tenths(0.9)}
 
     def __init__(self, drop_rate: float = 0.3, **kwargs: Any) -> None:
         super().__init__(**kwargs)

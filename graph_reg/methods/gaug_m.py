@@ -10,8 +10,10 @@ from graph_reg.augment.edge_scores import best_non_edges, pair_scores
 from graph_reg.backbones import Backbone, Wrapper
 from graph_reg.backbones.gcn import GraphConvolution
 from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.settings import tenths
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, DenseFeatures, Features, Graph
+from graph_reg.methods.base import NodeClassifier
 from graph_reg.methods.gaug import GAug, edge_loss
 from graph_reg.methods.memo import Memo
 
@@ -85,6 +87,12 @@ class GAugM(GAug):
     Example:
         >>> predictor = train(GAugM(edge_epochs=20), data, max_epochs=30)
     """
+
+    search_space = {
+        **NodeClassifier.search_space,
+        "removed": [0.0, 0.02, 0.1],
+        "added": tenths(0.6),
+    }
 
     def __init__(self, removed: float = 0.02, added: float = 0.3, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -7,7 +7,9 @@ from torch import Tensor, nn
 
 from graph_reg.augment.edge_scores import likely_non_edges, pair_scores
 from graph_reg.core.errors import check_range
+from graph_reg.core.settings import tenths
 from graph_reg.graph import Batch, Features, Graph
+from graph_reg.methods.base import NodeClassifier
 from graph_reg.methods.gaug import GAug, edge_loss
 from graph_reg.methods.warm_up import WarmUpMethod
 
@@ -43,6 +45,12 @@ class GAugO(GAug, WarmUpMethod):
     Example:
         >>> predictor = train(GAugO(edge_epochs=20), data, max_epochs=30)
     """
+
+    search_space = {
+        **NodeClassifier.search_space,
+        "alpha": tenths(1.0),
+        "beta": [0.5, 1.0, 3.0],
+    }
 
     def __init__(
         self,

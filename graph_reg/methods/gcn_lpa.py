@@ -53,8 +53,14 @@ class GCNLPA(NodeClassifier):
 
     needs_whole_graph = True
     needs_edges = True
+    transductive = True
     memory_factor = 2.5
     trains_through_forward = False
+    search_space = {
+        **NodeClassifier.search_space,
+        "steps": [1, 2, 5],
+        "propagation_weight": [1.0, 10.0],
+    }
 
     def __init__(self, steps: int = 5, propagation_weight: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)

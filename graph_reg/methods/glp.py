@@ -50,6 +50,7 @@ class GLP(NodeClassifier):
     """
 
     needs_whole_graph = True
+    search_space = {**NodeClassifier.search_space, "strength": [2, 5, 10]}
 
     def __init__(self, filter: Filter = "rnm", strength: int = 5, **kwargs: Any) -> None:
         super().__init__(**kwargs)

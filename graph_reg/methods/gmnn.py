@@ -10,6 +10,7 @@ from graph_reg.backbones import GCN
 from graph_reg.backbones.base import copy_of, evaluating, follow
 from graph_reg.core.errors import check_choice, check_range
 from graph_reg.graph import Batch, DenseFeatures
+from graph_reg.methods.base import NodeClassifier
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.metrics.losses import sharpen, soft_cross_entropy, softmax
 
@@ -33,6 +34,7 @@ class GMNN(PseudoLabelMethod):
     """
 
     needs_whole_graph = True
+    search_space = {**NodeClassifier.search_space, "temperature": [0.1, 0.3, 1.0]}
 
     def __init__(
         self,
@@ -55,6 +57,10 @@ class GMNN(PseudoLabelMethod):
         self.label_network = GCN(num_classes, num_classes, width, 2, 0.0, 0.5, bias=False)
         # q's running average in the warm-up. It stays, so that a resumed run draws the same labels.
         self.first_backbone = copy_of(self.backbone, num_features).requires_grad_(False)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {"label_epochs": self.label_epochs or self.warmup_epochs}
 
     def unused_settings(self) -> list[str]:
         return [name for name in super().unused_settings() if name != "hidden_channels"]

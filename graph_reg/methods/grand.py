@@ -7,8 +7,10 @@ from torch import Tensor
 
 from graph_reg.backbones import Backbone, Wrapper
 from graph_reg.core.errors import check_choice, check_range
+from graph_reg.core.settings import tenths
 from graph_reg.graph import Batch, Features, Graph, MixedFeatures, dropout
 from graph_reg.graph.propagation import mean_of_powers
+from graph_reg.methods.base import NodeClassifier
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.metrics.losses import sharpen, softmax
 
@@ -56,6 +58,12 @@ class GRAND(PseudoLabelMethod):
     """
 
     needs_whole_graph = True
+    search_space = {
+        **NodeClassifier.search_space,
+        "steps": [2, 4, 8],
+        "temperature": tenths(1.0),
+        "consistency": tenths(1.0),
+    }
 
     def __init__(
         self,

@@ -68,6 +68,11 @@ class GraphENS(NodeClassifier):
     """
 
     memory_factor = 2.0
+    search_space = {
+        **NodeClassifier.search_space,
+        "protected_share": [0.01, 0.05],
+        "temperature": [1.0, 2.0],
+    }
 
     def __init__(
         self,

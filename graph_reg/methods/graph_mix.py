@@ -9,6 +9,7 @@ from torch import Tensor
 from graph_reg.core.errors import check_range
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.graph.ordering import true_positions
+from graph_reg.methods.base import NodeClassifier
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.metrics.losses import sharpen, softmax
 
@@ -39,6 +40,12 @@ class GraphMix(PseudoLabelMethod):
     Example:
         >>> predictor = train(GraphMix(gamma=3.0), data, max_epochs=30)
     """
+
+    search_space = {
+        **NodeClassifier.search_space,
+        "gamma": [0.3, 1.0, 3.0, 10.0],
+        "temperature": [0.1, 0.3, 0.5],
+    }
 
     def __init__(
         self, gamma: float = 1.0, temperature: float = 0.1, passes: int = 10, **kwargs: Any

@@ -54,6 +54,9 @@ class EncoderAndHead(Wrapper):
     def forward(self, features: Features, graph: Graph) -> Tensor:
         return self.classify(self.encode(features, graph), graph)
 
+    def embed(self, features: Features, graph: Graph) -> Tensor:
+        return self.backbone(features, graph)
+
     def encode(self, features: Features, graph: Graph) -> Tensor:
         return self._activate(self.backbone(features, graph))
 
@@ -86,6 +89,7 @@ class GraphSMOTE(NodeClassifier):
 
     memory_factor = 9.0
     trains_through_forward = False
+    search_space = {**NodeClassifier.search_space, "oversampling": [1.0, 2.0, 3.0]}
 
     def __init__(
         self,

@@ -8,9 +8,11 @@ from torch import Tensor
 from graph_reg.augment.neighbor_replace import random_neighbors
 from graph_reg.backbones.base import evaluating
 from graph_reg.core.errors import check_range
+from graph_reg.core.settings import tenths
 from graph_reg.graph import Batch, Features
 from graph_reg.graph.mixed import shifted
 from graph_reg.graph.watched import WatchedFeatures
+from graph_reg.methods.base import NodeClassifier
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.metrics.losses import kl_divergence, log_softmax
 
@@ -33,6 +35,12 @@ class GraphVAT(PseudoLabelMethod):
     """
 
     memory_factor = 4.0
+    search_space = {
+        **NodeClassifier.search_space,
+        "alpha": tenths(1.0),
+        "beta": tenths(1.0),
+        "epsilon": [0.03, 0.1, 0.3, 1.0],
+    }
 
     def __init__(
         self,

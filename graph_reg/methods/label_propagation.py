@@ -7,6 +7,7 @@ from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule
+from graph_reg.data.class_settings import ClassShares, check_class_shares
 from graph_reg.graph import Features, Graph, Labels
 from graph_reg.graph.propagation import propagate_labels
 from graph_reg.methods.label_reader import LabelReader
@@ -40,14 +41,19 @@ class LabelPropagation(LabelReader):
 
     Args:
         alpha: α, the share of a node's scores that comes from its neighbours.
+        class_shares: The classes' shares of the unlabelled nodes, if the labels have other ones:
+            `estimate`, or some of them, as in `{fraud: 0.05}`. Predictions are corrected for them.
 
     Example:
         >>> predictor = train(LabelPropagation(alpha=0.9), data, max_epochs=30)
     """
 
-    def __init__(self, alpha: float = 0.9) -> None:
+    search_space = {"alpha": [0.5, 0.8, 0.9, 0.95, 0.99]}
+
+    def __init__(self, alpha: float = 0.9, class_shares: ClassShares = None) -> None:
         super().__init__()
         self.alpha = check_range("alpha", alpha, 0, 0.999, ends="(]")
+        self.assumed_shares = check_class_shares(class_shares)
 
     def learn(self, data: NodeDataModule) -> Labels:
         return data.train_labels

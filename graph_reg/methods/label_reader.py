@@ -59,7 +59,6 @@ class LabelReader(Method):
     def __init__(self) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.fingerprint: Fingerprint | None = None
 
     def learn(self, data: NodeDataModule) -> Labels:
         """Fit the `model`, and return the labels that it predicts from."""
@@ -90,12 +89,3 @@ class LabelReader(Method):
     ) -> Tensor:
         self.model.check_labels(batch.train, batch.graph)
         return super().evaluate(batch, nodes, embed)
-
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        super().on_save_checkpoint(checkpoint)
-        checkpoint["fingerprint"] = self.fingerprint and self.fingerprint.state()
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        super().on_load_checkpoint(checkpoint)
-        saved = checkpoint.get("fingerprint")
-        self.fingerprint = Fingerprint.from_state(saved) if saved else None

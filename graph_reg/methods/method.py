@@ -23,15 +23,16 @@ from graph_reg.callbacks.protocol import data_of
 from graph_reg.core.checkpoint import FORMAT_VERSION, KEY, header
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import public_path
-from graph_reg.core.settings import plain_settings
+from graph_reg.core.settings import SearchSpace, plain_settings
 from graph_reg.data import NodeDataModule
-from graph_reg.data.base import ClassWeight
+from graph_reg.data.class_settings import ClassShares, ClassWeight, class_shares
 from graph_reg.graph import Batch, EvaluationBatch, Features, Labels
+from graph_reg.graph.fingerprint import Fingerprint
 from graph_reg.graph.scaling import Scaler
-from graph_reg.insight.fitted import FittedModel
+from graph_reg.insight.fitted import FittedModel, open_nodes
 from graph_reg.methods import checks
 from graph_reg.methods.memo import Memo
-from graph_reg.metrics.calibration import TemperatureScaling
+from graph_reg.metrics.calibration import Population, TemperatureScaling
 from graph_reg.metrics.scores import class_scores, scores
 
 # The Trainer's settings that change a run's result, and so carry over when it is resumed.
@@ -57,17 +58,30 @@ class Method(LightningModule):
     monitor = "val/loss"
     """The validation score that chooses the best epoch."""
     class_weight: ClassWeight = None
+    assumed_shares: ClassShares = None
+    """The setting `class_shares`."""
+    search_space: SearchSpace = {}
+    """What `tune` searches: for each of the class's settings, a list of choices or a range."""
     needs_whole_graph = False
     """Whether mini-batches are refused."""
+    transductive = False
+    """Whether what it learns is bound to the nodes of its graph, so that it serves no other."""
     cross_validates = False
     """Whether it trains on the validation labels too, and estimates its score in its own way."""
     regularized_from = 0
     """The first epoch that is not plain supervised training."""
+    kept_from = 0
+    """The first epoch that validation may choose."""
+    _scratch: tuple[str, ...] = ()
+    """Attributes that last for one step, and that resuming does not need."""
 
     def __init__(self) -> None:
         super().__init__()
         self.save_hyperparameters(ignore="backbone", logger=False)
         self.seed = int(torch.randint(2**31, ()))
+        seeded = os.environ.get("PL_GLOBAL_SEED")
+        self.global_seed = None if seeded is None else int(seeded)
+        """What `seed_everything` was last given before `seed` was drawn."""
         self.sizes: dict[str, int] = {}
         self.data_state: dict[str, Any] = {}
         self.optimization: dict[str, Any] = {}
@@ -77,9 +91,12 @@ class Method(LightningModule):
         """What `record` has been given in this epoch."""
         self.findings: dict[str, Any] = {}
         """What the method itself adds to the run's result."""
+        self.fingerprint: Fingerprint | None = None
+        """How it knows its graph again, if what it has learned is bound to that graph's nodes."""
         self.remember = Memo()
         self.edge_masks = EdgeMasks()
         self._scores_each_class = False
+        self._base_attributes = {*vars(self), "_base_attributes"}
 
     # What a subclass defines.
 
@@ -100,6 +117,12 @@ class Method(LightningModule):
     def try_out(self, batch: Batch) -> None:
         """Refuse, before the first step, what would go wrong in training on such a batch."""
 
+    def after_training(self, batch: Batch) -> None:
+        """Called once after the last epoch, on the best weights, with all that training may see.
+
+        What it changes in the parameters and buffers is validated, calibrated and stored.
+        """
+
     @property
     def settings(self) -> dict[str, Any]:
         """The settings that are in effect, as a result records them."""
@@ -115,15 +138,20 @@ class Method(LightningModule):
                 f"The model and the data disagree on their sizes ({self.sizes}, {sizes}); "
                 "use the data that the model was trained on."
             )
-        if not self.sizes:
+        if self.sizes:
+            return
+        self.sizes = sizes
+        try:
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(self.seed)
                 self.build_layers(num_features, num_classes)
-        self.sizes = sizes
+        except BaseException:
+            self.sizes = {}
+            raise
 
     @property
     def predictor(self) -> Predictor:
-        """The scaler, the network and the temperature as one plain module, on these weights."""
+        """The scaler, the network and the calibration as one plain module, on these weights."""
         if not self.sizes:
             raise GraphRegError("The model is untrained; fit it first, or load a checkpoint.")
         predictor = Predictor(
@@ -134,6 +162,7 @@ class Method(LightningModule):
             self.calibration.values["temperature"],
             self.edge_masks,
             self.device,
+            self.calibration.values.get("class_offsets"),
         )
         predictor.training = self.training
         return predictor
@@ -165,10 +194,9 @@ class Method(LightningModule):
         """The model beside data that is loaded and presented as in training."""
         labels = data.seen_labels if self.cross_validates else data.train_labels
         batch = data.evaluation_batch().to(self.device)
-        temperature = self.calibration.values["temperature"]
         with torch.no_grad(), evaluating(self):
-            logits = self.evaluate(batch).cpu() / temperature
-        return FittedModel(data, labels, logits, self, temperature)
+            logits = self.calibration(self.evaluate(batch).cpu())
+        return FittedModel(data, labels, logits, self, self.calibration)
 
     # Scoring.
 
@@ -186,16 +214,31 @@ class Method(LightningModule):
     def validation_scores(
         self, batch: EvaluationBatch, each_class: bool = False
     ) -> tuple[dict[str, Tensor], TemperatureScaling]:
-        """The training and validation scores of the present weights, and their calibration."""
-        train, val = batch.train, batch.held_out
-        logits = self.evaluate(*self.remember(_labelled_part, self, batch))
+        """The training and validation scores of the present weights, and their calibration.
+
+        They are those before `class_shares`, which describes other nodes than these.
+        """
+        train, val, population = batch.train, batch.held_out, None
+        if self.assumed_shares is None:
+            logits = self.evaluate(*self.remember(_labelled_part, self, batch))
+        else:
+            everyone, labelled = self.evaluate(batch), torch.cat([train.nodes, val.nodes])
+            logits, population = everyone[labelled], self.population(everyone, labelled, batch)
         train_logits, val_logits = logits.split_with_sizes([len(train), len(val)])
         values = scores("train", train_logits, train.classes, train.class_weights)
         values |= scores("val", val_logits, val.classes, val.class_weights)
         if each_class:
             names = data_of(self.trainer).class_names
             values |= class_scores("val", val_logits, val.classes, names)
-        return values, TemperatureScaling(val_logits, val.classes)
+        return values, TemperatureScaling(val_logits, val.classes, population)
+
+    def population(self, logits: Tensor, labelled: Tensor, batch: Batch) -> Population:
+        """What `class_shares` describes, given the logits of all the batch's nodes."""
+        data = data_of(self.trainer)
+        wanted = torch.tensor(data.needs_prediction)
+        wanted = wanted if batch.nodes is None else wanted[batch.nodes.cpu()]
+        shares = class_shares(self.assumed_shares, data.class_names)
+        return Population(logits[open_nodes(wanted, labelled.cpu()).to(logits.device)], shares)
 
     def validation_step(self, batch: EvaluationBatch, batch_idx: int) -> dict[str, Tensor]:
         is_fitting = self.trainer.state.fn is TrainerFn.FITTING
@@ -210,16 +253,17 @@ class Method(LightningModule):
         """Lightning would free the gradients to make room. They are small, and that takes time."""
 
     def test_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
-        """The test nodes' logits."""
+        """The test nodes' logits, uncalibrated."""
         logits, classes = self.evaluate(batch, batch.held_out.nodes), batch.held_out.classes
-        self.record(scores("test", logits, classes))
+        decisive = self.calibration.decisive(logits)
+        self.record(scores("test", decisive, classes))
         self.record(self.calibration.errors("test", logits, classes))
-        self.record(class_scores("test", logits, classes, data_of(self.trainer).class_names))
+        self.record(class_scores("test", decisive, classes, data_of(self.trainer).class_names))
         return logits
 
     def predict_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
         """Every node's class probabilities, calibrated on the validation nodes."""
-        logits = self.evaluate(batch) / self.calibration.values["temperature"]
+        logits = self.calibration(self.evaluate(batch))
         return by_class_id(logits, data_of(self.trainer).class_ids).softmax(dim=1)
 
     # Getting ready for a stage.
@@ -234,7 +278,7 @@ class Method(LightningModule):
         trainer = self.trainer
         checks.check_trainer(trainer)
         data = data_of(trainer)
-        checks.check_batch_size(type(self).__name__, self.needs_whole_graph, data.batch_size)
+        checks.check_protocol(self, data.batch_size, data.inductive)
         # Weight averaging copies the weights in its `setup`, which comes before the module's.
         if trainer.state.fn == "fit" and not is_overridden("prepare_data", data):
             data.setup("fit")
@@ -261,6 +305,7 @@ class Method(LightningModule):
             self.seed = trainer.strategy.broadcast(self.seed)
             self.data_state = data.fitted_state()
             checks.check_monitor(self.monitor, data)
+            checks.check_shares(self.assumed_shares, trainer, self.cross_validates)
             self._scores_each_class = checks.watches_a_class_score(trainer, self.optimization)
 
     def on_validation_start(self) -> None:
@@ -274,11 +319,29 @@ class Method(LightningModule):
 
     # Checkpoints.
 
+    def own_attributes(self) -> dict[str, Any]:
+        """Those that subclasses have set, other than layers, parameters and buffers."""
+        scratch = {name for cls in type(self).__mro__ for name in vars(cls).get("_scratch", ())}
+        left_out = self._base_attributes | scratch
+        return {name: value for name, value in vars(self).items() if name not in left_out}
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
+        self._resize_buffers(state_dict, prefix)
+        super()._load_from_state_dict(state_dict, prefix, *args)
+
+    def _resize_buffers(self, saved: Mapping[str, Tensor], prefix: str = "") -> None:
+        """A method's own buffer may have a row for each node, which `build_layers` cannot know."""
+        for name, buffer in list(self.named_buffers(recurse=False)):
+            shape = saved.get(prefix + name, buffer).shape
+            if shape != buffer.shape:
+                setattr(self, name, buffer.new_empty(shape))
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         trainer, data = self.trainer, data_of(self.trainer)
         algorithm = trainer.gradient_clip_algorithm
         checkpoint["hyper_parameters"] = plain_settings(self.hparams)
         checkpoint["datamodule_hyper_parameters"] = data.settings
+        checkpoint["fingerprint"] = self.fingerprint and self.fingerprint.state()
         checkpoint[KEY] = {
             "format_version": FORMAT_VERSION,
             "model_class": public_path(type(self)),
@@ -292,7 +355,7 @@ class Method(LightningModule):
             "data_state": self.data_state,
             "calibration": self.calibration.values,
             "seed": self.seed,
-            "seed_everything": int(os.environ.get("PL_GLOBAL_SEED", 0)),
+            "seed_everything": self.global_seed,
             "slurm_run": slurm.run_identity(self),
         }
 
@@ -303,11 +366,17 @@ class Method(LightningModule):
             if trainer.state.fn == "fit" and "optimizer_states" not in checkpoint:
                 raise GraphRegError("This checkpoint holds only weights; resume from last.ckpt.")
             data_of(trainer).restore(saved["data_state"], trainer.state.fn or "predict")
-        self.seed, self.data_state = saved["seed"], saved["data_state"]
+        if self.assumed_shares is not None or (trainer and trainer.state.fn == "fit"):
+            checks.check_same_shares(checkpoint["hyper_parameters"], self.hparams)
+        self.seed, self.global_seed = saved["seed"], saved["seed_everything"]
+        self.data_state = saved["data_state"]
         self.calibration = TemperatureScaling.from_values(saved["calibration"])
+        known_by = checkpoint.get("fingerprint")
+        self.fingerprint = Fingerprint.from_state(known_by) if known_by else None
         self.build(**saved["sizes"])
         if trainer is not None:
             self.adapt_to(data_of(trainer))
+        self._resize_buffers(checkpoint["state_dict"])
         if self.strict_loading:
             checks.check_weights(checkpoint["state_dict"], self.state_dict())
 

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from graph_reg.augment import AUGMENTATIONS
 from graph_reg.core.errors import check_choice, check_range
+from graph_reg.core.settings import tenths
 from graph_reg.graph import Batch, Graph
 from graph_reg.graph.loaders import WholeGraph
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
@@ -33,6 +34,12 @@ class NASA(PseudoLabelMethod):
     """
 
     memory_factor = 1.7
+    _scratch = ("_drawn",)
+    search_space = {
+        "dropout": tenths(0.9),
+        "temperature": tenths(1.0),
+        "alpha": tenths(1.0),
+    }
 
     def __init__(
         self,

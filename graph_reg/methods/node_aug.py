@@ -7,7 +7,9 @@ from torch import Tensor
 
 from graph_reg.augment.private_copies import private_copies
 from graph_reg.core.errors import check_range
+from graph_reg.core.settings import tenths
 from graph_reg.graph import Batch
+from graph_reg.methods.base import NodeClassifier
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.metrics.losses import kl_divergence, log_softmax, sharpen, softmax
 
@@ -26,6 +28,12 @@ class NodeAug(PseudoLabelMethod):
     """
 
     memory_factor = 1.7
+    search_space = {
+        **NodeClassifier.search_space,
+        "strength": tenths(0.5),
+        "alpha": tenths(1.0),
+        "temperature": tenths(1.0),
+    }
 
     def __init__(
         self,

@@ -27,6 +27,10 @@ class NodeMixup(NodeClassifier):
     backbone: TwoBranchSAGE
     memory_factor = 3.0
     trains_through_forward = False
+    search_space = {
+        **NodeClassifier.search_space,
+        "concentration": [0.5, 1.0, 2.0, 4.0],
+    }
 
     def __init__(
         self,

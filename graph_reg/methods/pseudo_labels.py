@@ -16,8 +16,8 @@ class PseudoLabelMethod(WarmUpMethod):
     """A method whose targets come from the model, with two guards against their collapse.
 
     Args:
-        warmup_epochs: Epochs of plain supervised training that come first, on which validation can
-            fall back. By default 100, or a third of a run that is shorter than 300.
+        warmup_epochs: Epochs of plain supervised training that come first. By default 100, or a
+            third of a run that is shorter than 300.
         ramp_epochs: Epochs after the warm-up over which the regularizer rises to its full weight.
         alignment: How strongly, from 0 to 1, pseudo-labels are held to the class shares of the
             training labels. By default it falls as the labels per class grow, and is 0 if the
@@ -48,6 +48,12 @@ class PseudoLabelMethod(WarmUpMethod):
         if len(data.train_labels):
             is_fair = not data.has_suggested_labels
             self._target = _default_target(data.train_labels, data.num_classes, is_fair)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        if self.alignment is not None or self._target is None:
+            return super().settings
+        return super().settings | {"alignment": self._target[1]}
 
     @property
     def ramp(self) -> float:

@@ -78,6 +78,7 @@ class PTA(NodeClassifier):
 
     needs_whole_graph = True
     trains_through_forward = False
+    search_space = {**NodeClassifier.search_space, "restart": [0.05, 0.1, 0.2]}
 
     def __init__(
         self, steps: int = 10, restart: float = 0.1, loss_weight: float = 0.05, **kwargs: Any

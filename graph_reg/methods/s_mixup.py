@@ -8,10 +8,11 @@ from torch import Tensor
 
 from graph_reg.augment import mixup
 from graph_reg.backbones.base import edge_gradients
-from graph_reg.core.errors import check_choice, check_range
+from graph_reg.core.errors import GraphRegError, check_choice, check_range
+from graph_reg.core.settings import tenths
 from graph_reg.graph import Batch, Features, Graph
 from graph_reg.graph.watched import WatchedGraph
-from graph_reg.methods.base import logged_losses, total_loss
+from graph_reg.methods.base import NodeClassifier, logged_losses, total_loss
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
 from graph_reg.metrics.losses import log_softmax, softmax
 
@@ -61,6 +62,15 @@ class SMixup(PseudoLabelMethod):
     """
 
     memory_factor = 1.7
+    yields_losses = True
+    _scratch = ("_first_pass", "_step")
+    search_space = {
+        "lr": [0.01, 0.05, 0.1],
+        "hidden_channels": [16, 32, 64],
+        "pool_ratio": tenths(0.5),
+        "edge_ratio": tenths(0.5),
+        "eta": tenths(0.9),
+    }
 
     def __init__(
         self,
@@ -85,6 +95,8 @@ class SMixup(PseudoLabelMethod):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """The first step's loss. Its backward pass hands the edge gradients to a hook."""
+        if super().losses.__func__ is not NodeClassifier.losses:  # type: ignore[attr-defined]
+            return super().losses(batch)  # A subclass's other parent takes the first step.
         graph = batch.graph
         captured: list[Tensor] = []
         if self.ramp > 0 and self.needs_edges:
@@ -99,6 +111,21 @@ class SMixup(PseudoLabelMethod):
         """The second step's loss."""
         intra, inter = mixup_losses(self(mixture.features, mixture.graph), mixture)
         return {"intra": self.ramp * self.eta * intra, "inter": self.ramp * (1 - self.eta) * inter}
+
+    def try_out(self, batch: Batch) -> None:
+        for cls in type(self).__mro__:
+            if (
+                not issubclass(cls, NodeClassifier)
+                or issubclass(cls, SMixup)
+                or cls in SMixup.__mro__
+            ):
+                continue
+            if cls.transductive or not cls.trains_through_forward or "training_step" in vars(cls):
+                raise GraphRegError(
+                    f"S-Mixup's second step cannot train the network of {cls.__name__}; combine it "
+                    "with a method such as NASA."
+                )
+        super().try_out(batch)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         self._first_pass = None

@@ -13,5 +13,7 @@ class Supervised(NodeClassifier):
         >>> predictor = train(Supervised(backbone="APPNP"), data, max_epochs=30)
     """
 
+    yields_losses = True
+
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}

@@ -22,17 +22,22 @@ class WarmUpMethod(NodeClassifier):
     """A method that begins as `Supervised` does.
 
     Args:
-        warmup_epochs: Epochs of plain supervised training that come first, on which validation can
-            fall back. By default 100, or a third of a run that is shorter than 300.
+        warmup_epochs: Epochs of plain supervised training that come first. By default 100, or a
+            third of a run that is shorter than 300.
+        fallback: Whether validation may fall back on an epoch from the warm-up or the ramp. If not,
+            it chooses among those in which the regularizer has its full weight.
     """
 
     ramp_epochs = 0
 
-    def __init__(self, warmup_epochs: int | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, warmup_epochs: int | None = None, fallback: bool = True, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         if warmup_epochs is not None:
             check_range("warmup_epochs", warmup_epochs, 0)
         self.warmup_epochs = warmup_epochs
+        self.fallback = fallback
 
     def set_warmup(self, epochs: int | None) -> None:
         self.warmup_epochs = self.hparams["warmup_epochs"] = epochs
@@ -40,6 +45,10 @@ class WarmUpMethod(NodeClassifier):
     @property
     def regularized_from(self) -> int:
         return self.warmup_epochs or 0
+
+    @property
+    def kept_from(self) -> int:
+        return 0 if self.fallback else self.regularized_from + max(0, self.ramp_epochs - 1)
 
     @property
     def epochs_since_warmup(self) -> int:

@@ -1,14 +1,20 @@
-"""Confidence that means what it says: temperature scaling (Guo et al. 2017)."""
+"""Confidence that means what it says: temperature scaling (Guo et al. 2017), and class shares."""
 
 import math
+from dataclasses import dataclass
+from typing import Any
 
-from scipy.optimize import minimize_scalar
+import numpy as np
+import torch
+from scipy.optimize import minimize, minimize_scalar
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torchmetrics.functional.classification import multiclass_calibration_error
 
 BINS = 15
 _LOG_TEMPERATURES = (-4.0, 4.0)
+# The standard deviation of the normal prior on each class's bias.
+_BIAS_SCALE = 1.0
 
 
 def calibration_error(probabilities: Tensor, classes: Tensor) -> float:
@@ -16,49 +22,124 @@ def calibration_error(probabilities: Tensor, classes: Tensor) -> float:
     return float(multiclass_calibration_error(probabilities, classes, probabilities.shape[1], BINS))
 
 
-def fit_temperature(logits: Tensor, classes: Tensor) -> float:
-    """The divisor of the logits that makes the given classes likeliest. No prediction changes.
-
-    As in Platt's method the labels are softened a little, or a few nodes that all happen to be
+def _calibration_loss(logits: Tensor, classes: Tensor) -> Tensor:
+    """As in Platt's method the labels are softened a little, or a few nodes that all happen to be
     right would promise certainty.
     """
-    logits, smoothing = logits.double(), 1 / (len(classes) + 2)
+    return cross_entropy(logits, classes, label_smoothing=1 / (len(classes) + 2))
+
+
+def fit_temperature(logits: Tensor, classes: Tensor) -> float:
+    """The divisor of the logits that makes the given classes likeliest. No prediction changes."""
+    logits = logits.double()
 
     def loss(log_temperature: float) -> float:
-        scaled = logits * math.exp(-log_temperature)
-        return float(cross_entropy(scaled, classes, label_smoothing=smoothing))
+        return float(_calibration_loss(logits * math.exp(-log_temperature), classes))
 
     return math.exp(minimize_scalar(loss, bounds=_LOG_TEMPERATURES).x)
 
 
-class TemperatureScaling:
-    """The temperature that suits one set of weights. It is fitted only when it is asked for."""
+@torch.inference_mode(False)
+@torch.enable_grad()
+def fit_biases(logits: Tensor, classes: Tensor) -> tuple[float, Tensor]:
+    """A temperature, and a bias for each class to add after it (Alexandari et al. 2020)."""
+    logits, classes = logits.double().clone(), classes.clone()
 
-    def __init__(self, logits: Tensor | None = None, classes: Tensor | None = None) -> None:
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        unknowns = torch.tensor(point, requires_grad=True)
+        biases = unknowns[1:]
+        value = _calibration_loss(logits / unknowns[0].exp() + biases, classes)
+        value = value + (biases / _BIAS_SCALE).square().sum() / (2 * len(classes))
+        return value.item(), torch.autograd.grad(value, unknowns)[0].numpy()
+
+    bounds = [_LOG_TEMPERATURES, *[(None, None)] * logits.shape[1]]
+    best = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    return math.exp(best[0]), torch.from_numpy(best[1:])
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The nodes that need a prediction, whose classes may have other shares than the labels'.
+
+    Args:
+        logits: Theirs.
+        shares: Each class's share of them by its name, or NaN where that is to be estimated.
+    """
+
+    logits: Tensor
+    shares: dict[str, float]
+
+
+def fit_to_population(logits: Tensor, classes: Tensor, population: Population) -> dict[str, Any]:
+    """Calibrate on these labels, then trade their class shares for the population's.
+
+    A share is estimated as the class's mean probability. That is one step of the EM algorithm of
+    Saerens et al. (2002), whose further steps overshoot where classes are hard to tell apart.
+    """
+    temperature, biases = fit_biases(logits, classes)
+    among_labels, estimated = (
+        (rows.cpu().double() / temperature + biases).softmax(dim=1).mean(dim=0).clamp_min(1e-12)
+        for rows in (logits, population.logits)
+    )
+    shares = torch.tensor(list(population.shares.values()), dtype=torch.float64)
+    is_open = shares.isnan()
+    shares[is_open] = (1 - shares.nansum()) * estimated[is_open] / estimated[is_open].sum()
+    return {
+        "temperature": temperature,
+        "class_offsets": (biases + (shares / among_labels).log()).tolist(),
+        "class_shares": dict(zip(population.shares, shares.tolist(), strict=True)),
+    }
+
+
+class TemperatureScaling:
+    """The calibration that suits one set of weights. It is fitted only when it is asked for.
+
+    With a `population`, each class also gets an offset, which changes some predictions.
+    """
+
+    def __init__(
+        self,
+        logits: Tensor | None = None,
+        classes: Tensor | None = None,
+        population: Population | None = None,
+    ) -> None:
         self._sample = None if logits is None or classes is None else (logits, classes)
-        self._values = {"temperature": 1.0}
+        self._population = population
+        self._values: dict[str, Any] = {"temperature": 1.0}
 
     @classmethod
-    def from_values(cls, values: dict[str, float]) -> "TemperatureScaling":
+    def from_values(cls, values: dict[str, Any]) -> "TemperatureScaling":
         calibration = cls()
         calibration._values = values
         return calibration
 
     @property
-    def values(self) -> dict[str, float]:
-        """The temperature, and the validation nodes' calibration error without and with it."""
+    def values(self) -> dict[str, Any]:
+        """What was fitted, and the validation nodes' calibration error without and with it."""
         if self._sample is not None:
             logits, classes = (tensor.cpu() for tensor in self._sample)
-            self._sample, self._values = None, {"temperature": fit_temperature(logits, classes)}
+            if self._population is None:
+                self._values = {"temperature": fit_temperature(logits, classes)}
+            else:
+                self._values = fit_to_population(logits, classes, self._population)
+            self._sample = self._population = None
             self._values |= self.errors("val", logits, classes)
         return self._values
 
-    def probabilities(self, logits: Tensor) -> Tensor:
-        return (logits / self.values["temperature"]).softmax(dim=1)
+    def __call__(self, logits: Tensor) -> Tensor:
+        """The calibrated logits."""
+        scaled, offsets = logits / self.values["temperature"], self.values.get("class_offsets")
+        return scaled if offsets is None else scaled + scaled.new_tensor(offsets)
+
+    def decisive(self, logits: Tensor) -> Tensor:
+        """Logits on their own scale, which rank the classes as the calibrated ones do."""
+        if "class_offsets" not in self.values:
+            return logits
+        return self(logits) * self.values["temperature"]
 
     def errors(self, stage: str, logits: Tensor, classes: Tensor) -> dict[str, float]:
-        """The calibration error on some nodes, before and after scaling."""
+        """The calibration error on some nodes, before and after calibration."""
         return {
             f"{stage}/ece_before": calibration_error(logits.softmax(dim=1), classes),
-            f"{stage}/ece_after": calibration_error(self.probabilities(logits), classes),
+            f"{stage}/ece_after": calibration_error(self(logits).softmax(dim=1), classes),
         }

@@ -38,10 +38,31 @@ def test_gcn_equals_gcnconv_in_outputs_and_all_gradients(density, weighted, symm
     assert_close(weights.grad[graph.is_edge], edge_weight.grad)
 
 
+@pytest.mark.parametrize("norm", ["layer", "batch"])
+@pytest.mark.parametrize("head", [False, True])
+def test_norm_residual_and_head_equal_the_dense_formula(norm, head):
+    graph, x = random_graph(1), torch.randn(20, 7)
+    model = GCN(7, 3, 5, dropout=0, norm=norm, residual=True, head=head)
+    matrix, hidden, axis = graph.gcn_matrix @ torch.eye(20), x, int(norm == "layer")
+    for layer in model.layers:
+        hidden = matrix @ hidden @ layer.weight + hidden @ layer.own_weight
+        if head or layer is model.layers[0]:
+            variance, mean = torch.var_mean(hidden, axis, correction=0, keepdim=True)
+            hidden = ((hidden - mean) / (variance + 1e-5).sqrt()).relu()
+    expected = model.head(hidden) if head else hidden
+    assert_close(model(DenseFeatures(x), graph), expected, atol=1e-4, rtol=1e-4)
+
+
 @pytest.mark.parametrize("method", [NASA, SMixup])
 @pytest.mark.parametrize(
     ("backbone", "arguments"),
-    [("GAT", {"heads": 2}), (pyg.GraphSAGE, {}), ("torch_geometric.nn.GCN", {}), ("GIN", {})],
+    [
+        ("GCN", {"norm": "batch", "residual": True, "head": True}),
+        ("GAT", {"heads": 2}),
+        (pyg.GraphSAGE, {}),
+        ("torch_geometric.nn.GCN", {}),
+        ("GIN", {}),
+    ],
 )
 def test_pyg_models_train_under_both_methods(method, backbone, arguments):
     trainer = fit(method, epochs=20, backbone=backbone, backbone_args=arguments, dropout=0.1)

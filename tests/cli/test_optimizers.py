@@ -46,7 +46,7 @@ def test_every_command_reads_a_run_s_config_alike(capsys):
     cli(f"fit --model SMixup {SGD} {HALVING} {PLAIN}")
     cli("benchmark --methods runs/config.yaml --runs 1 --workers 1")
     (stored,) = Path("runs/benchmark/results").glob("*.json")
-    varying = {"fit_seconds": 0, "seed": 0}
+    varying = {"fit_seconds": 0, "gap_by_epoch": []}
     assert json.loads(stored.read_text()) | varying == result() | varying
     Path("space.yaml").write_text("optimizer.lr: [0.4, 1e-6]")
     cli("tune --config runs/config.yaml --space space.yaml --trials 2 --seeds 1 --output t.yaml")

@@ -144,7 +144,7 @@ def test_the_other_commands_take_tables(genres, capsys):
     assert all(part in report for part in ("category: binding", "Homophily", "fantasy", "merged"))
     short = f"{DATA} --trainer.max_epochs 2"
     cli(f"benchmark {short} --runs 2 --workers 1")
-    assert table("runs/benchmark/benchmark.csv").dataset.tolist() == ["nodes"] * 3
+    assert table("runs/benchmark/benchmark.csv").dataset.tolist() == ["nodes"] * 4
     cli(f"probe {short} --seeds 1 --rates 0.5")
     assert "drop_edge" in capsys.readouterr().out
     cli(f"tune {short} --trials 1 --seeds 1 --output best.yaml")

@@ -172,6 +172,13 @@ def test_the_presets_learn_cora(family, real_data):
     assert result()["val_acc"] > (0.78 if family == "gcn" else 0.805)
 
 
+@pytest.mark.parametrize("name", [name for name in shipped_names() if "suites/" not in name])
+def test_a_preset_under_a_paper_s_name_cannot_end_in_its_warm_up(name):
+    model = Run.from_settings(flatten({"config": name})).model
+    has_warmup = model.get("warmup_epochs", 0) != 0 and not name.startswith("consensus/")
+    assert not (has_warmup and model["fallback"])
+
+
 def test_a_subclass_keeps_its_own_defaults():
     Path("own_alpha.py").write_text(
         "from graph_reg import Supervised\n"

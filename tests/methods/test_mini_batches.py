@@ -42,6 +42,7 @@ def test_every_batch_is_a_small_induced_subgraph_around_labels(sparse):
 BACKBONES = {
     "GCN": lambda: GCN(4, 3),
     "deep GCN": lambda: GCN(4, 3, num_layers=3),
+    "Luo's GCN": lambda: GCN(4, 3, norm="batch", residual=True, head=True),
     "PyG GCN": lambda: PyGBackbone(pyg.GCN(4, 8, 2, 3)),
     "GAT": lambda: PyGBackbone(pyg.GAT(4, 8, 2, 3)),
     "APPNP": lambda: APPNP(4, 3),
@@ -61,6 +62,10 @@ BACKBONES = {
 def test_evaluation_in_chunks_is_exact(name, symmetric, embed):
     backbone, nodes = BACKBONES[name]().eval(), torch.randperm(3000)[:20]
     features, graph = DenseFeatures(torch.randn(3000, 4)), random_graph(0, 3000, True, symmetric)
+    if embed and name in ("SGC", "Cheb", "ARMA", "Gated"):  # Each is a single layer.
+        with pytest.raises(GraphRegError, match="no hidden layer"):
+            backbone.in_chunks(features, graph, nodes, 16, embed)
+        return
     in_chunks = backbone.in_chunks(features, graph, nodes, 16, embed)
     assert_close(in_chunks, (backbone.embed if embed else backbone)(features, graph)[nodes])
 

@@ -3,7 +3,7 @@ import torch
 from helpers import fit
 from torch.testing import assert_close
 
-from graph_reg import NASA, GraphDataModule, SMixup, Supervised
+from graph_reg import NASA, GraphDataModule, SelfTraining, SMixup, Supervised
 from graph_reg.callbacks.keeper import run_of
 from graph_reg.metrics.safeguards import align_class_shares, automatic_alignment
 
@@ -21,6 +21,29 @@ def test_the_warm_up_is_the_baseline_s_own_run(method):
     plain = run_of(fit(Supervised, epochs=12)).history.curve("val/loss")
     guarded = run_of(fit(method, epochs=12)).history.curve("val/loss")
     assert [guarded[epoch] == plain[epoch] for epoch in range(12)] == [True] * 4 + [False] * 8
+
+
+def test_self_training_is_nasa_without_the_paper_s_two_ideas():
+    plain = fit(SelfTraining, epochs=20).model.state_dict()
+    assert_close(
+        plain, fit(NASA, epochs=20, augmentation="none", neighbors=False).model.state_dict()
+    )
+
+
+def test_without_fallback_only_fully_regularized_epochs_compete():
+    harmful = {"epochs": 20, "alpha": 1e4, "lr": 0.2, "warmup_epochs": 10, "ramp_epochs": 4}
+    assert run_of(fit(NASA, **harmful)).best.epoch < 13
+    run = run_of(fit(NASA, fallback=False, **harmful))
+    losses = run.history.curve("val/loss")
+    assert run.best.epoch == min(range(13, 20), key=losses.get)
+    assert not run.result["in_warmup"]
+
+
+def test_a_result_has_the_values_in_effect():
+    result = run_of(fit(NASA, epochs=9, seed=7)).result
+    model = result["model"]
+    assert (model["alignment"], model["warmup_epochs"], result["seed"]) == ((3.5 / 4) ** 2, 3, 7)
+    assert result["num_labels"] == {"train": 12, "val": 30, "test": 48}
 
 
 def test_the_ramp_is_linear():

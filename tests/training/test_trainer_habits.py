@@ -243,14 +243,30 @@ def test_a_logger_at_a_url_is_refused_and_a_user_s_checkpoint_is_written_there()
     assert {path.name for path in Path().iterdir()} == {"checkpoints", "result.json"}
 
 
-@pytest.mark.filterwarnings("ignore:Be aware that when using `ckpt_path`")
-def test_the_learning_rate_finder_sets_the_rate_that_is_used():
-    model, data, trainer = NASA(), loaded(), Trainer(max_epochs=30, accelerator="cpu", **BARE)
-    Tuner(trainer).lr_find(model, data, min_lr=1e-3, num_training=30)
-    trainer.fit(model, data)
-    stored = run_of(trainer).result
-    assert stored["model"]["lr"] == trainer.optimizers[0].param_groups[0]["lr"] != 0.01
-    assert (stored["epochs"], regularized_epochs(trainer)) == (30, 20)
+def test_the_learning_rate_finder_is_refused():
+    with pytest.raises(GraphRegError, match=r"lr_find .* graph-reg tune"):
+        Tuner(Trainer(max_epochs=30, accelerator="cpu", **BARE)).lr_find(NASA(), loaded())
+
+
+def test_a_compiled_module_is_refused():
+    with pytest.raises(GraphRegError, match=r"torch\.compile .* pass the module itself"):
+        fit(lambda: torch.compile(NASA()))
+
+
+def test_a_logger_s_shared_store_holds_each_run_in_its_own_folder():
+    class Store(Logger):
+        """As MLflow's file store has it."""
+
+        save_dir, name, version = "mlruns", "experiment", "run"
+
+        def log_metrics(self, metrics, step=None):
+            pass
+
+        log_hyperparams = log_metrics
+
+    fit(Supervised, trainer={"logger": Store()})
+    assert [path.name for path in Path("mlruns").iterdir()] == ["experiment"]
+    assert Path("mlruns/experiment/run/checkpoints/best.ckpt").exists()
 
 
 def test_a_subclass_that_drops_our_callbacks_is_refused():

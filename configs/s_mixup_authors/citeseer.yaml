@@ -1,0 +1,21 @@
+# The settings of the authors' code, their warm-up among them, with none of our safeguards.
+model:
+  class_path: SMixup
+  init_args:
+    pool_ratio: 0.2
+    edge_ratio: 0.5
+    eta: 0.7
+    hidden_channels: 16
+    lr: 0.01
+    weight_decay: 0.0001
+    monitor: val/acc
+    warmup_epochs: 30
+    ramp_epochs: 0
+    fallback: false
+    alignment: 0.0
+data:
+  init_args:
+    name: CiteSeer
+    scaling: row_sum
+trainer:
+  max_epochs: 500
