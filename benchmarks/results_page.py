@@ -16,18 +16,25 @@ import pandas as pd
 import published
 from tabulate import tabulate
 
-from graph_reg.experiments import Report
+from graph_reg.core.settings import shipped_names
+from graph_reg.experiments import Report, Suite
+from graph_reg.experiments.latex import initials
 from graph_reg.experiments.report import plus_minus
 
 HERE = Path(__file__).parent
 RESULTS, PAGE = HERE / "results.csv", HERE.parent / "docs" / "results.md"
 STABILITY = HERE / "stability.csv"
-COLUMNS = ["suite", "dataset", "method", "split_seed", "seed", "val_acc", "test_acc"]
-COLUMNS += ["val_balanced_acc", "test_balanced_acc", "fit_seconds"]
+CELL = ["suite", "dataset", "method"]
+COLUMNS = [*CELL, "split_seed", "seed", "val_acc", "test_acc", "val_balanced_acc"]
+COLUMNS += ["test_balanced_acc", "fit_seconds", "in_warmup", "safeguards"]
 CITATION = ["Cora", "CiteSeer", "PubMed"]
+AUTHORS, SHARES = ", authors' settings", ", class shares"
 
 
 def pivot(summary: pd.DataFrame, cells: list[str], rows: str) -> pd.DataFrame:
+    """The cells as a table, each marked with its runs that ended in the warm-up."""
+    counts = summary.get("in_warmup", [0] * len(cells))
+    cells = [cell + (f" †{n}" if n else "") for cell, n in zip(cells, counts, strict=True)]
     columns = "method" if rows == "dataset" else "dataset"
     table = summary.assign(cell=cells).pivot(index=rows, columns=columns, values="cell")
     return table.loc[summary[rows].unique(), summary[columns].unique()].fillna("")
@@ -37,38 +44,63 @@ def markdown(table: pd.DataFrame) -> str:
     return tabulate(table.rename_axis(None), "keys", "github", disable_numparse=True)
 
 
-def beside_papers(runs: pd.DataFrame, rows: str, figures: Mapping[Any, Any]) -> pd.DataFrame:
+def summary_of(runs: pd.DataFrame) -> pd.DataFrame:
+    return Report(runs, runs.method.iloc[0]).summary
+
+
+def with_safeguards(table: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """A table with a row for each method, and a column that says which safeguards it has."""
+    cells = summary_of(runs).set_index("dataset").loc[table.columns]
+    return table.assign(Safeguards=cells.groupby("method").safeguards.agg(initials))
+
+
+def beside_papers(runs: pd.DataFrame, figures: Mapping[Any, Any]) -> pd.DataFrame:
     """Mean ± standard deviation, then the paper's figure, in bold where ours reaches it."""
-    summary, cells = Report(runs, runs.method.iloc[0]).summary, []
+    summary, cells = summary_of(runs), []
     for row in summary.to_dict("records"):
         cell = plus_minus(row["test_acc"], row["test_acc_std"])
-        figure = figures.get((row["method"], row["dataset"]))
+        figure = figures.get((row["method"].removesuffix(AUTHORS), row["dataset"]))
         if figure is not None:
             reached = round(100 * row["test_acc"], 2) >= figure
             cell = f"**{cell}** ({figure})" if reached else f"{cell} ({figure})"
         cells.append(cell)
-    return pivot(summary, cells, rows)
+    return with_safeguards(pivot(summary, cells, "method"), runs)
 
 
-def with_seconds(runs: pd.DataFrame) -> pd.DataFrame:
-    seconds = runs.pivot_table("fit_seconds", "method", "dataset")[CITATION].map("{:.1f}".format)
-    table = beside_papers(runs, "method", published.METHODS)[CITATION]
-    return table.assign(**{"Seconds a run": seconds.agg(" / ".join, axis=1)})
+def seconds(runs: pd.DataFrame) -> pd.Series:
+    table = runs.pivot_table("fit_seconds", "method", "dataset")[CITATION]
+    return table.map("{:.1f}".format).agg(" / ".join, axis=1)
 
 
 def against_baseline(
-    runs: pd.DataFrame, baseline: str = "Supervised", rows: str = "dataset", metric: str = "acc"
+    runs: pd.DataFrame, baseline: str = "Supervised", rows: str = "method", metric: str = "acc"
 ) -> pd.DataFrame:
     """Each method's mean, its paired difference to the baseline, and that of its worst run."""
     summary, cells, test = Report(runs, baseline, metric).summary, [], f"test_{metric}"
     for row in summary.to_dict("records"):
-        if row["method"] == baseline:
+        if row["method"] == row["baseline"]:
             cells.append(plus_minus(row[test], row[f"{test}_std"]))
         else:
             difference = plus_minus(row["difference"], row["difference_ci95"], "+")
             worst = plus_minus(row["worst_difference"], math.nan, "+")
             cells.append(f"{100 * row[test]:.1f} ({difference}; worst {worst})")
-    return pivot(summary, cells, rows)
+    table = pivot(summary, cells, rows)
+    return with_safeguards(table, runs) if rows == "method" else table
+
+
+def with_and_without_shares(runs: pd.DataFrame) -> pd.DataFrame:
+    """Each method's mean, and below it that with class shares and the paired difference."""
+    summary = summary_of(runs.assign(baseline=runs.method.str.removesuffix(SHARES)))
+    cells = [
+        f"{100 * row['test_acc']:.1f}"
+        + (
+            f" ({plus_minus(row['difference'], row['difference_ci95'], '+')})"
+            if SHARES in row["method"]
+            else ""
+        )
+        for row in summary.to_dict("records")
+    ]
+    return pivot(summary, cells, "method")
 
 
 def recipe_against_parents(runs: pd.DataFrame) -> pd.DataFrame:
@@ -85,52 +117,87 @@ def recipe_against_parents(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def across_seeds(runs: pd.DataFrame) -> pd.DataFrame:
-    """Validation accuracy at the kept epoch (worst there; worst at the end; kept in warm-up)."""
+    """Validation accuracy at the kept epoch (worst there; worst at the end)."""
     rows = []
     for preset, own in runs.groupby("preset", sort=False):
         folder, dataset = str(preset).split("/")
         cell = plus_minus(own["kept"].mean(), own["kept"].std())
-        worst = f"{100 * own['kept'].min():.1f}; {100 * own['last'].min():.1f}"
-        cell += f" ({worst}; {own['in_warmup'].sum()})"
-        rows.append({"method": f"`{folder}/`", "dataset": f"`{dataset}`", "cell": cell})
+        cell += f" ({100 * own['kept'].min():.1f}; {100 * own['last'].min():.1f})"
+        place = {"method": f"`{folder}/`", "dataset": f"`{dataset}`"}
+        rows.append({**place, "cell": cell, "in_warmup": own["in_warmup"].sum()})
     summary = pd.DataFrame(rows)
     return pivot(summary, summary.cell.tolist(), "method")
 
 
+def in_order(runs: pd.DataFrame, methods: Any) -> pd.DataFrame:
+    """The runs of these methods, in that order. Data sets keep theirs."""
+    places = {"method": list(methods), "dataset": list(runs.dataset.unique())}
+    runs = runs[runs.method.isin(places["method"])]
+    return runs.sort_values(
+        list(places), key=lambda names: names.map(places[names.name].index), kind="stable"
+    )
+
+
 def render(results: pd.DataFrame) -> str:
     def runs(*suites: str) -> pd.DataFrame:
-        return pd.concat([results[results.suite == suite] for suite in suites])
+        """A run that several of the suites share counts once."""
+        found = pd.concat([results[results.suite == suite] for suite in suites])
+        found = found.drop_duplicates(["dataset", "method", "split_seed", "seed"])
+        if len(suites) == 1 and f"suites/{suites[0]}" in shipped_names():
+            return in_order(found, Suite.from_file(f"suites/{suites[0]}").methods)
+        return found
 
-    papers, recipe = runs("papers", "few-labels"), runs("consensus")
-    compared, is_citation = runs("compared", "compared-pubmed"), papers.dataset.isin(CITATION)
-    citation = [papers[is_citation], recipe[recipe.method == "Consensus"]]
+    citation = runs("papers", "consensus", "compared", "compared-pubmed")
+    citation = in_order(
+        citation[citation.dataset.isin(CITATION)], Suite.from_file("suites/compared").methods
+    )
+    amazon = runs("amazon")
+    authors = pd.concat(
+        [
+            runs("papers", "nasa-authors", "s-mixup-authors"),
+            amazon[amazon.method == "NASA"].assign(method=f"NASA{AUTHORS}"),
+        ]
+    )
+    authors = in_order(authors, ["GCN", "NASA", f"NASA{AUTHORS}", "S-Mixup", f"S-Mixup{AUTHORS}"])
+    shares = runs("class-shares")
+    is_public = shares.dataset.isin(CITATION)
     batches, whole = runs("mini-batches"), runs("defaults-large")
     whole = whole[whole.dataset.isin(batches.dataset) & whole.method.isin(batches.method)]
     both = pd.concat([whole, batches.assign(method=batches.method + ", in batches")])
     tables = {
-        "citation": with_seconds(pd.concat([*citation, compared[compared.method != "GCN"]])),
-        "recipe": recipe_against_parents(recipe),
-        "stability": across_seeds(pd.read_csv(STABILITY)),
-        "imbalanced": against_baseline(runs("imbalanced"), rows="method", metric="balanced_acc"),
-        "papers": beside_papers(papers[~is_citation], "dataset", published.METHODS),
-        "amazon": against_baseline(runs("amazon"), "GCN", "method"),
-        "amazon_balanced": against_baseline(runs("amazon"), "GCN", "method", "balanced_acc"),
-        "defaults": against_baseline(runs("defaults", "defaults-large")),
-        "other_defaults": beside_papers(runs("defaults-all"), "method", {}),
-        "nasa_ablations": beside_papers(runs("nasa-ablations"), "method", published.ABLATIONS),
-        "s_mixup_ablations": beside_papers(
-            runs("s-mixup-ablations"), "method", published.ABLATIONS
+        "safeguards": against_baseline(runs("safeguards")),
+        "citation": beside_papers(citation, published.METHODS).assign(
+            **{"Seconds a run": seconds(runs("timing"))}
         ),
-        "sensitivity": beside_papers(runs("s-mixup-sensitivity"), "method", {}),
-        "tables": against_baseline(runs("tables")),
-        "batches": beside_papers(both.sort_values("method", kind="stable"), "method", {}),
+        "recipe": recipe_against_parents(runs("consensus")),
+        "stability": across_seeds(pd.read_csv(STABILITY)),
+        "imbalanced": against_baseline(runs("imbalanced"), metric="balanced_acc"),
+        "authors_citation": beside_papers(
+            authors[authors.dataset.isin(CITATION) & authors.method.str.endswith(AUTHORS)],
+            published.METHODS,
+        ),
+        "papers": beside_papers(authors[~authors.dataset.isin(CITATION)], published.METHODS),
+        "few_labels": beside_papers(runs("few-labels"), published.METHODS),
+        "shares": with_and_without_shares(
+            pd.concat([shares[~is_public], runs("class-shares-random")])
+        ),
+        "shares_public": with_and_without_shares(shares[is_public]),
+        "amazon": against_baseline(amazon, "GCN"),
+        "amazon_balanced": against_baseline(amazon, "GCN", metric="balanced_acc"),
+        "defaults": against_baseline(runs("defaults", "defaults-large"), rows="dataset"),
+        "other_defaults": beside_papers(runs("defaults-all"), {}),
+        "nasa_ablations": beside_papers(runs("nasa-ablations"), published.ABLATIONS),
+        "s_mixup_ablations": beside_papers(runs("s-mixup-ablations"), published.ABLATIONS),
+        "sensitivity": beside_papers(runs("s-mixup-sensitivity"), {}),
+        "tables": against_baseline(runs("tables"), rows="dataset"),
+        "batches": beside_papers(both.sort_values("method", kind="stable"), {}),
     }
     template = Template((HERE / "results_page.md").read_text())
     return template.substitute({name: markdown(table) for name, table in tables.items()})
 
 
 def collect(results: pd.DataFrame, folder: Path) -> pd.DataFrame:
-    """The results, with the folder's runs in place of those of the same suite and data set."""
+    """The results, with the folder's runs in place of those of the same suite, data and method."""
     for file in sorted(folder.glob("*-runs.csv")):
         suite = file.name.removesuffix("-runs.csv")
         if suite == "tuning":
@@ -138,7 +205,7 @@ def collect(results: pd.DataFrame, folder: Path) -> pd.DataFrame:
         fresh = pd.read_csv(file).assign(suite=suite).reindex(columns=COLUMNS).round(4)
         if fresh.test_acc.isna().any():
             raise SystemExit(f"{file} has failed runs; run that suite again.")
-        replaced = (results.suite == suite) & results.dataset.isin(fresh.dataset)
+        replaced = results.set_index(CELL).index.isin(fresh.set_index(CELL).index)
         results = pd.concat([results[~replaced], fresh]).infer_objects()
     return results
 

@@ -52,7 +52,7 @@ def small_graphs(monkeypatch):
 def run_command(line, monkeypatch):
     program, *args = shlex.split(line, comments=True)
     if program == "graph-reg":
-        cli([*args, *SHORTER.get(args[0], "").split()])
+        cli([*args, *SHORTER.get(args[0], "").split(), *(["--tune", "1"] * ("--tune" in args))])
     else:
         assert program == "python"
         monkeypatch.setattr(sys, "argv", args)
@@ -84,7 +84,7 @@ def test_a_page_runs_from_top_to_bottom(page, small_graphs, monkeypatch):
 
 def promises():
     """The commands that end in a comment such as `# Test accuracy: over 84%`."""
-    pattern = r"^(graph-reg fit .*?) +# Test accuracy: (over|under) (\d+)%$"
+    pattern = r"^(graph-reg fit .*?) +# Test accuracy: over (\d+)%$"
     return [
         found
         for page in PAGES
@@ -94,16 +94,16 @@ def promises():
 
 def test_the_authors_presets_are_promised_to_reach_their_papers_level():
     assert {
-        ("graph-reg fit --config nasa_authors/cora", "over", "84"),
-        ("graph-reg fit --config s_mixup_authors/cora", "over", "82"),
+        ("graph-reg fit --config nasa_authors/cora", "84"),
+        ("graph-reg fit --config s_mixup_authors/cora", "82"),
     } <= set(promises())
 
 
-@pytest.mark.parametrize(("command", "side", "bound"), promises())
-def test_a_command_keeps_its_promise(command, side, bound, real_data):
+@pytest.mark.parametrize(("command", "bound"), promises())
+def test_a_command_keeps_its_promise(command, bound, real_data):
     cli([*shlex.split(command)[1:], "--trainer.logger", "false"])
     accuracy = 100 * json.loads(Path("runs/result.json").read_text())["test_acc"]
-    assert accuracy > int(bound) if side == "over" else accuracy < int(bound)
+    assert accuracy > int(bound)
 
 
 def test_the_reference_lists_all_that_the_package_exports():

@@ -1,4 +1,4 @@
-# The settings of the authors' code, their warm-up among them, with none of our safeguards.
+# The settings of the authors' code. Of our safeguards it has only a short warm-up.
 model:
   class_path: SMixup
   init_args:

@@ -1,8 +1,11 @@
-# The methods that the two papers compare with, on the public splits.
+# Every method's preset, on the public splits.
 # For PubMed, add: --datasets PubMed --runs 5 --name compared-pubmed
 methods:
   GCN: gcn/{dataset}
   Self-training: self_training/{dataset}
+  NASA: nasa/{dataset}
+  S-Mixup: s_mixup/{dataset}
+  Consensus: consensus/{dataset}
   MLP: mlp/{dataset}
   GAT: gat/{dataset}
   APPNP: appnp/{dataset}

@@ -1,5 +1,8 @@
 """A benchmark's table as a paper prints it."""
 
+from itertools import groupby
+from typing import Any
+
 import pandas as pd
 from pylatexenc.latexencode import unicode_to_latex
 
@@ -7,50 +10,57 @@ _LEGEND = "W: warm-up, R: ramp alone, A: alignment, S: feature scaling."
 
 
 def initials(safeguards: pd.Series) -> str:
-    """The safeguards of a row's cells in short, as in `WAS`; cell by cell if they differ."""
+    """The safeguards of a row's cells in short, as in `W+A+S`; cell by cell if they differ."""
+    names = {"W": "warm-up", "R": "ramp", "A": "alignment", "S": "scaling"}
     cells = [
-        "–"
-        if text == "none"
-        else "".join(
-            dict.fromkeys(name[0].upper() for name in text.replace(" / ", ", ").split(", "))
-        )
-        for text in safeguards.dropna()
+        "+".join(k for k, name in names.items() if name in text) or "none" for text in safeguards
     ]
     return " / ".join(cells if len(set(cells)) > 1 else cells[:1])
 
 
-def latex_table(cells: pd.DataFrame) -> str:
+def latex_table(cells: pd.DataFrame, setting: str = "") -> str:
     """A `tabular` for the package booktabs, with each column's best mean in bold.
 
-    Each of the `cells` has a `row`, a `column`, a `mean`, a `std`, its `safeguards`, and counts of
-    the runs that `failed` and that ended `in_warmup`.
+    Args:
+        cells: Each has its `row`, `dataset` and `value`, its `mean` and `std`, its `safeguards`,
+            and counts of the runs that `failed` and that ended `in_warmup`.
+        setting: What the values are those of, if a data set has a column for each.
     """
-    shown = (100 * cells["mean"]).round(1)
-    cells = cells.assign(is_best=shown == shown.groupby(cells.column).transform("max"))
-    columns = list(cells.column.unique())
-    lines = [_line(["Method", "Safeguards", *map(_text, columns)]), r"\midrule"]
+    cells = cells.assign(shown=[round(100 * mean, 1) for mean in cells["mean"].tolist()])
+    by_column = cells.groupby(["dataset", "value"], sort=False).shown
+    cells = cells.assign(is_best=cells.shown == by_column.transform("max"))
+    columns = list(dict.fromkeys(zip(cells.dataset, cells.value, strict=True)))
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        rf"\begin{{tabular}}{{ll{'c' * len(columns)}}}",
+        r"\toprule",
+        *_header(columns, setting),
+        r"\midrule",
+    ]
     for name, own in cells.groupby("row", sort=False):
-        texts = {cell["column"]: _cell(cell) for cell in own.to_dict("records")}
-        guards = _text(initials(own.safeguards))
-        lines.append(_line([_text(str(name)), guards, *(texts.get(c, "") for c in columns)]))
+        texts = {(cell["dataset"], cell["value"]): _cell(cell) for cell in own.to_dict("records")}
+        figures = [texts.get(column, "") for column in columns]
+        lines.append(_line([_text(str(name)), initials(own.safeguards), *figures]))
     notes = [_LEGEND]
     if cells.in_warmup.any():
         notes.append(r"$^{\dagger n}$: $n$ runs kept an epoch from before the regularizer set in.")
     if cells.failed.any():
         notes.append(r"$^{*n}$: $n$ runs failed, and are left out.")
-    footer = [
-        _line([rf"\multicolumn{{{len(columns) + 2}}}{{l}}{{\footnotesize {n}}}"]) for n in notes
-    ]
-    head = [
-        "% Needs \\usepackage{booktabs}.",
-        rf"\begin{{tabular}}{{ll{'c' * len(columns)}}}",
-        r"\toprule",
-    ]
-    return "\n".join([*head, *lines, r"\bottomrule", *footer, r"\end{tabular}", ""])
+    footer = [_line([_span(len(columns) + 2, "l", rf"\footnotesize {note}")]) for note in notes]
+    return "\n".join([*lines, r"\bottomrule", *footer, r"\end{tabular}", ""])
 
 
-def _cell(cell: dict) -> str:
-    text = "--" if pd.isna(cell["mean"]) else f"{100 * cell['mean']:.1f}"
+def _header(columns: list[tuple[str, str]], setting: str) -> list[str]:
+    datasets, values = zip(*columns, strict=True)
+    if not setting:
+        return [_line(["Method", "Safeguards", *map(_text, datasets)])]
+    spans = [_span(len(list(own)), "c", _text(name)) for name, own in groupby(datasets)]
+    below = [_span(2, "r", _text(setting)), *map(_text, values)]
+    return [_line(["Method", "Safeguards", *spans]), _line(below)]
+
+
+def _cell(cell: dict[Any, Any]) -> str:
+    text = "--" if pd.isna(cell["shown"]) else f"{cell['shown']:.1f}"
     text = rf"\textbf{{{text}}}" if cell["is_best"] else text
     if pd.notna(cell["std"]):
         text += rf" $\pm$ {100 * cell['std']:.1f}"
@@ -63,6 +73,10 @@ def _text(label: str) -> str:
     text = unicode_to_latex(" ".join(label.split()), unknown_char_warning=False)
     # At the start of a line, these would be read as an argument of the \\ before it.
     return "{}" + text if text.startswith(("[", "*")) else text
+
+
+def _span(columns: int, alignment: str, text: str) -> str:
+    return rf"\multicolumn{{{columns}}}{{{alignment}}}{{{text}}}"
 
 
 def _line(texts: list[str]) -> str:

@@ -1,7 +1,6 @@
 """The pictures of `benchmark` and `probe`."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ def plot_differences(summary: pd.DataFrame, baseline: str, score: str) -> Figure
     rows = summary[summary.method != summary.baseline]
     if len(rows):
         centre, radius = rows.difference, rows.difference_ci95
-        label = f"Test {score} minus that of {literal(baseline)}, in points (95% interval)"
+        label = f"Test {score} minus that of {literal(baseline)},\nin points with the 95% interval"
     else:
         rows, centre, radius = summary, summary["mean"], summary["std"]
         label = f"Test {score} (%) ± standard deviation"
@@ -45,9 +44,9 @@ def plot_against(summary: pd.DataFrame, setting: str, score: str) -> Figure:
     numbers = pd.to_numeric(values, errors="coerce")
     are_numbers = bool(np.isfinite(numbers).all())
     places = dict(zip(values, numbers if are_numbers else range(len(values)), strict=True))
-    figure, panels = _panels(summary, summary.line.unique())
-    for (dataset, line), rows in summary.groupby(["dataset", "line"], sort=False):
-        axis, style = panels[dataset], _style(summary.line.unique(), line)
+    figure, panels, styles = _panels(summary)
+    for (panel, line), rows in summary.groupby(["panel", "line"], sort=False):
+        axis, style = panels[panel], styles[line]
         if rows.x.isna().all():
             axis.axhline(100 * rows["mean"].item(), linewidth=1, **style)
             continue
@@ -72,11 +71,11 @@ def plot_against(summary: pd.DataFrame, setting: str, score: str) -> Figure:
 
 def plot_gaps(gaps: pd.DataFrame) -> Figure:
     """Fig. 3 of Bo et al. (2022): validation minus training loss, as the mean over the runs."""
-    figure, panels = _panels(gaps, gaps.method.unique())
-    for (dataset, method), rows in gaps.groupby(["dataset", "method"], sort=False):
+    figure, panels, styles = _panels(gaps)
+    for (panel, line), rows in gaps.groupby(["panel", "line"], sort=False):
         curve = rows.groupby("epoch").gap.agg(["mean", "std", "count"]).fillna(0)
         curve = curve[curve["count"] == curve["count"].max()]  # Some runs may have stopped early.
-        axis, style = panels[dataset], _style(gaps.method.unique(), method)
+        axis, style = panels[panel], styles[line]
         axis.plot(curve.index, curve["mean"], **style)
         band = curve["mean"] - curve["std"], curve["mean"] + curve["std"]
         axis.fill_between(curve.index, *band, color=style["color"], alpha=0.15, linewidth=0)
@@ -84,27 +83,24 @@ def plot_gaps(gaps: pd.DataFrame) -> Figure:
     return figure
 
 
-def _panels(rows: pd.DataFrame, lines: Sequence[str]) -> tuple[Figure, dict[Any, Any]]:
-    """An axis for each data set, and below them one legend of the lines."""
-    datasets = rows.dataset.unique()
-    figure, axes = new_figure(len(datasets), size=(4.2, 3.2))
-    for axis, dataset in zip(axes, datasets, strict=True):
-        axis.set_title(literal(dataset))
+def _panels(rows: pd.DataFrame) -> tuple[Figure, dict[Any, Any], dict[Any, dict[str, Any]]]:
+    """A figure with one legend, an axis for each `panel`, and a style for each `line`."""
+    titles, lines = rows.panel.unique(), rows.line.unique()
+    figure, axes = new_figure(len(titles), size=(4.2, 3.2))
+    for axis, title in zip(axes, titles, strict=True):
+        axis.set_title(literal(title))
         axis.grid(alpha=0.3)
+    # The dashes differ too, for print in black and white.
+    styles: dict[Any, dict[str, Any]] = {
+        line: {"color": f"C{number % 10}", "linestyle": _DASHES[number % len(_DASHES)]}
+        for number, line in enumerate(lines)
+    }
     width, height = figure.get_size_inches()
     columns = max(1, int(width / (0.7 + 0.08 * max(map(len, lines)))))
     figure.set_figheight(min(_MAX_INCHES, height + 0.25 * math.ceil(len(lines) / columns)))
-    handles = [Line2D([], [], **_style(lines, line)) for line in lines]
-    figure.legend(
-        handles, list(map(literal, lines)), loc="outside lower center", ncols=columns, frameon=False
-    )
-    return figure, dict(zip(datasets, axes, strict=True))
-
-
-def _style(lines: Sequence[str], line: Any) -> dict[str, Any]:
-    """The dashes differ too, for print in black and white."""
-    number = list(lines).index(line)
-    return {"color": f"C{number % 10}", "linestyle": _DASHES[number % len(_DASHES)]}
+    handles, names = [Line2D([], [], **style) for style in styles.values()], map(literal, lines)
+    figure.legend(handles, list(names), loc="outside lower center", ncols=columns, frameon=False)
+    return figure, dict(zip(titles, axes, strict=True)), styles
 
 
 def plot_dilemma(scores: pd.DataFrame, title: str) -> Figure:

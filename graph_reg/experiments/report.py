@@ -95,9 +95,7 @@ class Report:
     def summary(self) -> pd.DataFrame:
         """A row for each data set and method. `baseline` names the row that it is paired with."""
         rows, val, test = [], f"val_{self.metric}", f"test_{self.metric}"
-        usual = {"baseline": self.baseline, "family": self.runs.method, "safeguards": "none"}
-        usual |= {"in_warmup": False, "gap": math.nan}
-        complete = self.runs.assign(**{k: v for k, v in usual.items() if k not in self.runs})
+        complete = self._complete_runs()
         for dataset, on_dataset in complete.groupby("dataset", sort=False):
             for method, runs in on_dataset.groupby("method", sort=False):
                 first = runs.iloc[0]
@@ -164,10 +162,10 @@ class Report:
 
     def latex(self) -> str:
         """Methods × data sets for a paper, with the best in bold. A grid of data adds columns."""
-        of_data = list(filter(is_of_data, self.grid))
-        of_methods = [key for key in self.grid if key not in of_data]
-        rows, columns = self._labels("family", of_methods), self._labels("dataset", of_data)
-        return latex_table(self._scores.assign(row=rows, column=columns))
+        of_data, of_methods = self._axes
+        values = [", ".join(row[key] for key in of_data) for row in self.summary.to_dict("records")]
+        cells = self._scores.assign(row=self._labels("family", of_methods), value=values)
+        return latex_table(cells, ", ".join(key.removeprefix("data.") for key in of_data))
 
     def figures(self) -> dict[str, Figure]:
         """The differences, the gap by epoch, and the score against each setting of the grid.
@@ -177,10 +175,16 @@ class Report:
         score = title_of(self.metric)
         figures = {"": plot_differences(self._scores, self.baseline, score)}
         if len(self.gaps) and self.gaps.epoch.any():
-            figures["-gap"] = plot_gaps(self.gaps)
+            of_data, of_methods = self._axes
+            places = self.summary[["method", "dataset"]].assign(
+                panel=self._labels("dataset", of_data), line=self._labels("family", of_methods)
+            )
+            figures["-gap"] = plot_gaps(self.gaps.merge(places))
         for key in self.grid:
             others = [other for other in self.grid if other != key]
-            lines = self._scores.assign(line=self._labels("family", others), x=self.summary[key])
+            lines = self._scores.assign(
+                panel=self.summary.dataset, line=self._labels("family", others), x=self.summary[key]
+            )
             figures[f"-{file_name(key)}"] = plot_against(lines, key.partition(".")[2], score)
         return figures
 
@@ -196,6 +200,24 @@ class Report:
             files |= {f"{ending}.{kind}": file_content(figure, kind) for kind in ("png", "pdf")}
         for ending, content in files.items():
             write_atomically(folder / f"{name}{ending}", content)
+
+    def _complete_runs(self) -> pd.DataFrame:
+        """Runs that `benchmark` has not made, such as a peer's, may have only their scores."""
+        runs = self.runs.reset_index(drop=True)
+        usual = {"baseline": self.baseline, "family": runs.method, "safeguards": "none"}
+        usual |= {"in_warmup": False, "gap": math.nan}
+        given = {
+            name: runs[name].where(runs[name].notna(), usual[name])
+            for name in usual
+            if name in runs
+        }
+        return runs.assign(**usual | given)
+
+    @property
+    def _axes(self) -> tuple[list[str], list[str]]:
+        """The grid's settings of the data, and its others."""
+        of_data = list(filter(is_of_data, self.grid))
+        return of_data, [key for key in self.grid if key not in of_data]
 
     @property
     def _scores(self) -> pd.DataFrame:

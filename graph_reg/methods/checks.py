@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from lightning import Callback, Trainer
-from lightning.pytorch.callbacks import LearningRateFinder
+from lightning.pytorch.callbacks import BatchSizeFinder, LearningRateFinder
 from torch import Tensor
 from torch.nn.parameter import is_lazy
 
@@ -58,6 +58,11 @@ def check_trainer(trainer: Trainer) -> None:
         raise GraphRegError(
             "lr_find is not supported: an epoch has too few steps for its sweep, and the rate that "
             "it suggests is far too low. Search lr with graph-reg tune, and use a new Trainer."
+        )
+    if callbacks_of(trainer, BatchSizeFinder):
+        raise GraphRegError(
+            "scale_batch_size is not supported; leave batch_size unset in a new Trainer, and fit "
+            "names a size if the whole graph does not fit in memory."
         )
     if trainer.state.fn == "fit":
         base_folder(trainer)  # It refuses a URL.

@@ -214,7 +214,7 @@ def test_a_grid_over_labels_gives_differences_columns_and_a_figure():
     means = report.summary.test_acc.to_numpy()
     assert report.summary.difference[2:].tolist() == pytest.approx(means[2:] - means[:2])
     assert report.summary.difference[:2].isna().all()
-    assert r"& toy train\_per\_class=1 & toy train\_per\_class=4" in report.latex()
+    assert r"{train\_per\_class} & 1 & 4 \\" in report.latex()
     (axis,) = report.figures()["-data.train_per_class"].axes
     drawn = [container.lines[0].get_xydata().ravel().tolist() for container in axis.containers]
     assert drawn[1] == pytest.approx([1, 100 * means[2], 4, 100 * means[3]])

@@ -243,9 +243,11 @@ def test_a_logger_at_a_url_is_refused_and_a_user_s_checkpoint_is_written_there()
     assert {path.name for path in Path().iterdir()} == {"checkpoints", "result.json"}
 
 
-def test_the_learning_rate_finder_is_refused():
+def test_the_tuner_s_searches_are_refused():
     with pytest.raises(GraphRegError, match=r"lr_find .* graph-reg tune"):
         Tuner(Trainer(max_epochs=30, accelerator="cpu", **BARE)).lr_find(NASA(), loaded())
+    with pytest.raises(GraphRegError, match="scale_batch_size is not supported"):
+        Tuner(Trainer(accelerator="cpu", **BARE)).scale_batch_size(NASA(), datamodule=loaded())
 
 
 def test_a_compiled_module_is_refused():
