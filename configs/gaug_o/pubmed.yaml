@@ -2,12 +2,12 @@
 model:
   class_path: GAugO
   init_args:
-    fallback: false
     alpha: 0.79
     beta: 2.9
     temperature: 0.5
     edge_epochs: 70
     monitor: val/acc
+    fallback: false
 data:
   init_args:
     name: PubMed

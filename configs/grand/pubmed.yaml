@@ -2,10 +2,10 @@
 model:
   class_path: GRAND
   init_args:
-    fallback: false
     steps: 5
     views: 4
     consistency: 1.0
+    fallback: false
 data:
   init_args:
     name: PubMed

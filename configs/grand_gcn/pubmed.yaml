@@ -2,9 +2,9 @@
 model:
   class_path: GRAND
   init_args:
-    fallback: false
     form: gcn
     steps: 2
+    fallback: false
 data:
   init_args:
     name: PubMed

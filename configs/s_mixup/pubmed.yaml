@@ -1,9 +1,9 @@
-# Best of 24 trials: val_acc 0.8353 over 3 runs.
+# Best of 24 trials: val_acc 0.8453 over 3 runs.
 model:
   class_path: graph_reg.SMixup
   init_args:
     fallback: false
-    pool_ratio: 0.5
+    pool_ratio: 0.1
     edge_ratio: 0.3
     eta: 0.1
     weight_decay: 0.01

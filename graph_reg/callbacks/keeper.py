@@ -23,6 +23,7 @@ from graph_reg.callbacks.record import RunRecord
 from graph_reg.core.errors import GraphRegError, NonFiniteLoss
 from graph_reg.core.seeding import derive_seed, seed_generators
 from graph_reg.data import NodeDataModule
+from graph_reg.graph import Labels
 from graph_reg.metrics.calibration import TemperatureScaling
 
 SIGTERM_STATUS = 128 + signal.SIGTERM
@@ -191,10 +192,8 @@ class RunKeeper(Callback):
         with best.in_place(module):
             if best.epoch is not None:
                 best.scores = _validate(trainer, module) | best.scores  # Now of each class too.
-            run.as_trained, batch = copy.copy(best), data.training_batch()
-            _seed_epoch(trainer, module)
-            with evaluating(trainer.lightning_module):
-                module.after_training(batch if data.batch_size else batch.to(module.device))
+            run.as_trained = copy.copy(best)
+            _act_after_training(trainer, module)
             if not best.is_in(module):
                 scores = {} if best.epoch is None else _validate(trainer, module)
                 best.keep(module, best.epoch, scores)
@@ -253,6 +252,26 @@ def _seed_epoch(trainer: Trainer, module: Module) -> None:
     """So that resuming is exact, without any generator's state in the checkpoint."""
     seed = derive_seed(module.seed, trainer.current_epoch)
     seed_generators((seed + trainer.global_rank) % 2**32, module.device)
+
+
+def _act_after_training(trainer: Trainer, module: Module) -> None:
+    """Call that hook, and refuse what it leaves outside the module's weights."""
+    data = data_of(trainer)
+    names, attributes = module.state_dict().keys(), module.own_attributes()
+    batch = data.training_batch()
+    _seed_epoch(trainer, module)
+    with evaluating(trainer.lightning_module):
+        module.after_training(batch if data.batch_size else batch.to(module.device))
+    new = [name for name in module.state_dict() if name not in names] + [
+        name
+        for name, value in module.own_attributes().items()
+        if isinstance(value, Tensor | Labels) and value is not attributes.get(name)
+    ]
+    if new:
+        raise GraphRegError(
+            f"after_training sets {new[0]}, which a checkpoint would lack; create it in "
+            "build_layers, as a layer or an nn.Buffer, which may be empty at first."
+        )
 
 
 def _has_averaged(trainer: Trainer) -> bool:

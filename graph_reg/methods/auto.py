@@ -58,6 +58,7 @@ class Auto(LabelReader):
 
     cross_validates = True
     transductive = True
+    _not_resumed = ("ensemble", "_out_of_fold")
 
     def __init__(
         self,
@@ -105,7 +106,7 @@ class Auto(LabelReader):
         if self.assumed_shares is not None:
             batch = data.evaluation_batch().to(self.device)
             with torch.no_grad():
-                population = self.population(self.evaluate(batch), labels.nodes, batch)
+                population = self._population(self.evaluate(batch), labels.nodes, batch)
             held_out = validation.logits, validation.labels.classes
             self.calibration = TemperatureScaling(*held_out, population)
             self.findings["estimate"] = None  # It was for labels with other shares.

@@ -72,8 +72,8 @@ class Method(LightningModule):
     """The first epoch that is not plain supervised training."""
     kept_from = 0
     """The first epoch that validation may choose."""
-    _scratch: tuple[str, ...] = ()
-    """Attributes that last for one step, and that resuming does not need."""
+    _not_resumed: tuple[str, ...] = ()
+    """A class's attributes that a resumed run makes anew, or gets in another way."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -223,7 +223,7 @@ class Method(LightningModule):
             logits = self.evaluate(*self.remember(_labelled_part, self, batch))
         else:
             everyone, labelled = self.evaluate(batch), torch.cat([train.nodes, val.nodes])
-            logits, population = everyone[labelled], self.population(everyone, labelled, batch)
+            logits, population = everyone[labelled], self._population(everyone, labelled, batch)
         train_logits, val_logits = logits.split_with_sizes([len(train), len(val)])
         values = scores("train", train_logits, train.classes, train.class_weights)
         values |= scores("val", val_logits, val.classes, val.class_weights)
@@ -232,7 +232,7 @@ class Method(LightningModule):
             values |= class_scores("val", val_logits, val.classes, names)
         return values, TemperatureScaling(val_logits, val.classes, population)
 
-    def population(self, logits: Tensor, labelled: Tensor, batch: Batch) -> Population:
+    def _population(self, logits: Tensor, labelled: Tensor, batch: Batch) -> Population:
         """What `class_shares` describes, given the logits of all the batch's nodes."""
         data = data_of(self.trainer)
         wanted = torch.tensor(data.needs_prediction)
@@ -321,8 +321,8 @@ class Method(LightningModule):
 
     def own_attributes(self) -> dict[str, Any]:
         """Those that subclasses have set, other than layers, parameters and buffers."""
-        scratch = {name for cls in type(self).__mro__ for name in vars(cls).get("_scratch", ())}
-        left_out = self._base_attributes | scratch
+        listed = (vars(cls).get("_not_resumed", ()) for cls in type(self).__mro__)
+        left_out = self._base_attributes.union(*listed)
         return {name: value for name, value in vars(self).items() if name not in left_out}
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:

@@ -34,7 +34,7 @@ class NASA(PseudoLabelMethod):
     """
 
     memory_factor = 1.7
-    _scratch = ("_drawn",)
+    _not_resumed = ("_drawn",)
     search_space = {
         "dropout": tenths(0.9),
         "temperature": tenths(1.0),

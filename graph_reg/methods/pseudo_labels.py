@@ -27,6 +27,8 @@ class PseudoLabelMethod(WarmUpMethod):
         >>> predictor = train(NASA(warmup_epochs=10, alignment=1.0), data, max_epochs=30)
     """
 
+    _not_resumed: tuple[str, ...] = ("_target",)
+
     def __init__(
         self,
         warmup_epochs: int | None = None,

@@ -63,7 +63,7 @@ class SMixup(PseudoLabelMethod):
 
     memory_factor = 1.7
     yields_losses = True
-    _scratch = ("_first_pass", "_step")
+    _not_resumed = ("_first_pass", "_step")
     search_space = {
         "lr": [0.01, 0.05, 0.1],
         "hidden_channels": [16, 32, 64],
@@ -113,14 +113,10 @@ class SMixup(PseudoLabelMethod):
         return {"intra": self.ramp * self.eta * intra, "inter": self.ramp * (1 - self.eta) * inter}
 
     def try_out(self, batch: Batch) -> None:
-        for cls in type(self).__mro__:
-            if (
-                not issubclass(cls, NodeClassifier)
-                or issubclass(cls, SMixup)
-                or cls in SMixup.__mro__
-            ):
-                continue
-            if cls.transductive or not cls.trains_through_forward or "training_step" in vars(cls):
+        methods = [cls for cls in type(self).__mro__ if issubclass(cls, NodeClassifier)]
+        for cls in methods:
+            is_other = cls not in SMixup.__mro__ and not issubclass(cls, SMixup)
+            if is_other and ("training_step" in vars(cls) or not cls.trains_through_forward):
                 raise GraphRegError(
                     f"S-Mixup's second step cannot train the network of {cls.__name__}; combine it "
                     "with a method such as NASA."

@@ -57,6 +57,7 @@ def test_a_seed_repeats_exactly(method):
 
 
 @every_trained_method
+@pytest.mark.filterwarnings("error:A checkpoint cannot hold")
 @pytest.mark.parametrize("killed_at", [3, 7, 15])  # One in each of GMNN's three phases.
 def test_a_killed_run_resumes_exactly(method, killed_at):
     unbroken = fit(method, epochs=18, lr=0.2, trainer=stored("unbroken"))

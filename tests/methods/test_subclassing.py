@@ -107,6 +107,15 @@ def test_what_is_changed_after_training_is_scored_and_is_done_once():
         assert_close(weight(resumed), 2 * weight(fit(Supervised, epochs=epochs)))
 
 
+def test_a_tensor_that_a_checkpoint_would_lack_is_refused():
+    class Forgetful(Supervised):
+        def after_training(self, batch):
+            self.known = batch.train.classes
+
+    with pytest.raises(GraphRegError, match=r"sets known.* nn\.Buffer"):
+        fit(Forgetful)
+
+
 def test_a_transductive_method_refuses_other_graphs():
     model, graph = fit(CorrectAndSmooth).model, planted()
     order = torch.randperm(90)
