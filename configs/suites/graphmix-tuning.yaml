@@ -1,9 +1,16 @@
 # The search that wrote the preset graphmix/citeseer, with the GCN under the same search.
 methods:
-  GCN: {model: Supervised, model.monitor: val/acc}
-  GraphMix: {model: GraphMix, model.monitor: val/acc, model.fallback: false}
+  GCN: {model: Supervised, trainer.max_epochs: 500}
+  GraphMix: {model: GraphMix, model.fallback: false, trainer.max_epochs: 500}
+  GraphMix, authors' schedule:
+    model: GraphMix
+    model.warmup_epochs: 0
+    model.ramp_epochs: 1000
+    model.alignment: 0
+    model.backbone_args: {input_dropout: 0.5, bias: false}
+    trainer.max_epochs: 2000
 datasets: [CiteSeer]
-settings: {trainer.max_epochs: 500}
+settings: {model.monitor: val/acc}
 tune:
   trials: 40
   space: # Wide enough to hold the authors' scaling and a long ramp, as theirs is.

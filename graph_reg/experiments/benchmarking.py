@@ -66,7 +66,9 @@ def benchmark(
         gaps += [(*place.values(), epoch, gap) for epoch, gap in result.get("gap_by_epoch", ())]
     grid = tuple(dict.fromkeys(key for row in rows for key in row.point))
     curves = pd.DataFrame(gaps, columns=["method", "dataset", "epoch", "gap"])
-    report = Report(pd.DataFrame(runs), suite.baseline or rows[0].method, metric, grid, curves)
+    paired = [row for row in rows if row.label in baselines.values()]
+    baseline = paired[0].label if len(set(baselines.values())) == 1 else paired[0].method
+    report = Report(pd.DataFrame(runs), baseline, metric, grid, curves)
     report.save(output, suite.name)
     return report
 
@@ -99,9 +101,8 @@ class _Job:
 
     def is_done(self) -> bool:
         result = self.stored()
-        return bool(result) and (
-            self.logs is None or Path(result.get("logs", self.path), "result.json").exists()
-        )
+        has_logs = "logs" in result and Path(result["logs"]).exists()
+        return bool(result) and (has_logs or self.logs is None)
 
     def __call__(self, worker: int) -> tuple[str, str | None]:
         """The run's key, and its error if it failed. A failure is not stored, so it is retried."""
@@ -119,10 +120,8 @@ class _Job:
         if self.logs is not None:
             folder = claim_new_folder(self.logs)
             logger = TensorBoardLogger(folder.parent, "", folder.name, default_hp_metric=False)
-            run, where = (
-                replace(run, trainer=run.trainer | {"logger": logger}),
-                {"logs": str(folder)},
-            )
+            run = replace(run, trainer=run.trainer | {"logger": logger})
+            where["logs"] = str(folder)
         result = run.execute(test=True)
         if f"test_{self.metric}" not in result:
             raise GraphRegError(f"The test labels do not define {self.metric}; choose another.")
@@ -134,17 +133,16 @@ def _jobs(planned: Sequence[PlannedRun], output: Path, metric: str) -> dict[str,
     with_splits = {entry.row.dataset for entry in planned if entry.split_seed}
     jobs = {}
     for entry in planned:
-        row, run, logs = entry.row, entry.run, None
-        if run.trainer.get("logger") is True:
-            root = local_path(
-                run.trainer.get("default_root_dir") or output / "logs", "default_root_dir"
-            )
-            split = f"-split_{entry.split_seed}" if row.dataset in with_splits else ""
-            logs = (
-                root.absolute()
-                / file_name(row.label)
-                / file_name(row.dataset)
-                / f"seed_{run.seed}{split}"
-            )
-        jobs[entry.key] = _Job(run, output / "results" / f"{entry.key}.json", metric, logs)
+        logs = _log_folder(entry, output, entry.row.dataset in with_splits)
+        jobs[entry.key] = _Job(entry.run, output / "results" / f"{entry.key}.json", metric, logs)
     return jobs
+
+
+def _log_folder(entry: PlannedRun, output: Path, names_split: bool) -> Path | None:
+    """method/dataset/seed, if logging is on and the user has given no logger of their own."""
+    trainer, row = entry.run.trainer, entry.row
+    if trainer.get("logger") is not True:
+        return None
+    root = local_path(trainer.get("default_root_dir") or output / "logs", "default_root_dir")
+    seed = f"seed_{entry.run.seed}" + (f"-split_{entry.split_seed}" if names_split else "")
+    return root.absolute() / file_name(row.label) / file_name(row.dataset) / seed

@@ -104,6 +104,7 @@ class Report:
                 if method == first.baseline:
                     differences = differences.iloc[:0]
                 finished = runs.dropna(subset=test)
+                safeguards = (finished if len(finished) else runs).safeguards.unique()
                 rows.append(
                     {
                         "dataset": dataset,
@@ -120,9 +121,7 @@ class Report:
                         "in_warmup": int(runs.in_warmup.eq(True).sum()),
                         "gap": runs.gap.mean(),
                         "gap_std": runs.gap.std(),
-                        "safeguards": " / ".join(
-                            (finished if len(finished) else runs).safeguards.unique()
-                        ),
+                        "safeguards": " / ".join(safeguards),
                         **first[["baseline", "family", *self.grid]],
                     }
                 )
@@ -133,13 +132,8 @@ class Report:
         test = f"test_{self.metric}"
         title = "Test" if self.metric == "acc" else f"Test {title_of(self.metric)}"
         headers = ["Data set", "Method", "Runs", "Validation", f"{title} ± SD"]
-        headers += [
-            f"vs {self.baseline} ± 95% CI",
-            "Worst run",
-            "Loss gap",
-            "Seconds",
-            "Safeguards",
-        ]
+        headers += [f"vs {self.baseline} ± 95% CI", "Worst run"]
+        headers += ["Loss gap", "Seconds", "Safeguards"]
         cells = [
             [
                 row["dataset"],

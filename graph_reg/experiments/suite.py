@@ -196,7 +196,9 @@ class Suite:
         for label, own in methods.items():
             common = {key: value for key, value in shared.items() if applies(key, own)}
             axes = {key: values for key, values in grid.items() if applies(key, own)}
-            stated = frozenset([*flatten(entries[label] | {"config": None}), *common, *axes])
+            stated = frozenset(
+                [*flatten(entries[label] | {"config": None}), *common, *axes, *data_settings]
+            )
             for values in itertools.product(*axes.values()):
                 point = dict(zip(axes, values, strict=True))
                 yield Row(label, dataset, point, own | common | data_settings | point, stated)

@@ -14,7 +14,7 @@ from torchmetrics.functional.classification import multiclass_calibration_error
 BINS = 15
 _LOG_TEMPERATURES = (-4.0, 4.0)
 # The standard deviation of the normal prior on each class's bias.
-_BIAS_SCALE = 1.0
+_BIAS_SCALE = 0.5
 
 
 def calibration_error(probabilities: Tensor, classes: Tensor) -> float:
@@ -70,6 +70,17 @@ class Population:
     shares: dict[str, float]
 
 
+def _share_beyond_noise(offsets: Tensor, probabilities: Tensor) -> float:
+    """James and Stein's factor: 0 if the offsets are no larger than the error of the biases.
+
+    That error follows from the calibrated `probabilities` of the labels that they were fitted to.
+    """
+    information = probabilities.sum(dim=0).diag() - probabilities.T @ probabilities
+    inverse = (information + torch.eye(len(offsets)) / _BIAS_SCALE**2).inverse()
+    noise = (inverse @ information @ inverse).trace()
+    return float((1 - noise / offsets.square().sum().clamp_min(1e-12)).clamp(min=0))
+
+
 def fit_to_population(logits: Tensor, classes: Tensor, population: Population) -> dict[str, Any]:
     """Calibrate on these labels, then trade their class shares for the population's.
 
@@ -77,16 +88,21 @@ def fit_to_population(logits: Tensor, classes: Tensor, population: Population) -
     Saerens et al. (2002), whose further steps overshoot where classes are hard to tell apart.
     """
     temperature, biases = fit_biases(logits, classes)
-    among_labels, estimated = (
-        (rows.cpu().double() / temperature + biases).softmax(dim=1).mean(dim=0).clamp_min(1e-12)
+    of_labels, of_population = (
+        (rows.cpu().double() / temperature + biases).softmax(dim=1).clamp_min(1e-12)
         for rows in (logits, population.logits)
     )
+    estimated = of_population.mean(dim=0)
     shares = torch.tensor(list(population.shares.values()), dtype=torch.float64)
     is_open = shares.isnan()
     shares[is_open] = (1 - shares.nansum()) * estimated[is_open] / estimated[is_open].sum()
+    offsets = biases + (shares / of_labels.mean(dim=0)).log()
+    offsets -= offsets.mean()
+    if is_open.all():
+        offsets *= _share_beyond_noise(offsets, of_labels)
     return {
         "temperature": temperature,
-        "class_offsets": (biases + (shares / among_labels).log()).tolist(),
+        "class_offsets": offsets.tolist(),
         "class_shares": dict(zip(population.shares, shares.tolist(), strict=True)),
     }
 

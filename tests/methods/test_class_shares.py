@@ -45,6 +45,16 @@ def test_an_estimated_share_is_the_mean_probability():
     assert 0.55 < shares["a"] < 0.7
 
 
+def test_an_estimate_corrects_only_what_stands_out_from_the_labels_noise():
+    def offsets(shares):
+        population = Population(gaussians(shares, 5000)[0], dict.fromkeys("abc", math.nan))
+        values = TemperatureScaling(*gaussians([1.0, 1.0, 1.0], 90), population).values
+        return torch.tensor(values["class_offsets"])
+
+    assert sum(not offsets([1.0, 1.0, 1.0]).any() for _ in range(20)) >= 10
+    assert all(offsets([0.9, 0.08, 0.02])[0] > 0.5 for _ in range(5))
+
+
 def test_classes_that_are_not_named_divide_the_rest():
     shares = calibrated([math.nan, math.nan, 0.5])[0]
     assert (shares["c"], shares["a"] + shares["b"]) == pytest.approx((0.5, 0.5))
