@@ -54,7 +54,8 @@ def main() -> None:
     options = parser.parse_args()
     for dataset in options.datasets:
         for folder in options.folders:
-            write_preset(folder, dataset, options.output, options.workers)
+            if (folder, dataset) != ("graphmix", "CiteSeer"):  # suites/graphmix-tuning writes that.
+                write_preset(folder, dataset, options.output, options.workers)
 
 
 if __name__ == "__main__":

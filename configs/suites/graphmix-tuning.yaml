@@ -1,4 +1,4 @@
-# The search that wrote the preset graphmix/citeseer, with the GCN under the same search.
+# The GraphMix row with the best validation accuracy is the preset graphmix/citeseer.
 methods:
   GCN: {model: Supervised, trainer.max_epochs: 500}
   GraphMix: {model: GraphMix, model.fallback: false, trainer.max_epochs: 500}
