@@ -19,6 +19,8 @@ def open_nodes(needs_prediction: Tensor, labelled: Tensor) -> Tensor:
 
 
 class NetworkSource(Protocol):
+    transductive: bool
+
     @property
     def device(self) -> torch.device: ...
     def network(self, labels: Labels | None = None) -> Backbone: ...

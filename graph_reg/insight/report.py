@@ -35,7 +35,8 @@ def advise(model: FittedModel) -> Advice:
     data, count = model.data, min(_SUGGESTED, lacks_label(model.data).sum())
     # The last column is the empty one for the label.
     table = suggestions(data, count, model.logits.softmax(dim=1)).iloc[:, :-1] if count else None
-    return Advice(column_importance(model), table)
+    # The trials run on a part of the graph, which a transductive model cannot take.
+    return Advice({} if model.source.transductive else column_importance(model), table)
 
 
 def render(model: FittedModel, result: dict[str, Any], advice: Advice) -> str:

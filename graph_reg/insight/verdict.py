@@ -27,9 +27,9 @@ def describe(result: Result) -> str:
 
 def speaks_for_others(result: Result, stage: str) -> bool:
     """Whether that stage's scores estimate those on the unlabelled nodes."""
-    if stage == "test":  # A test that the user has marked is not drawn from the chosen nodes.
-        return not result.get("chosen_labels") or result["data"].get("split") is not None
     is_sample = not result.get("chosen_labels") and "class_shares" not in result
+    if stage == "test":  # A test that the user has marked is not drawn from the chosen nodes.
+        return is_sample or result["data"].get("split") is not None
     return is_sample and result.get("estimate", True) is not None
 
 
@@ -44,9 +44,9 @@ def expectation(result: Result, stage: str) -> list[str]:
         ]
     if "class_shares" in result and not is_fair:
         return [
-            "These scores are from before the correction for class_shares, so they do not tell how "
-            "good the predictions are. To measure that, label some random nodes and run graph-reg "
-            "test with them."
+            "With class_shares, the labels are taken to have other shares than the rest, so these "
+            "scores do not tell how good the predictions are. To measure that, label some random "
+            "nodes and run graph-reg test with them."
         ]
     if estimate := result.get("estimate"):
         low, high = estimate["interval"]

@@ -35,7 +35,7 @@ def build_member(given: Any) -> tuple[Member, str | dict[str, Any]]:
             f"{given!r} cannot be a member; give one of {', '.join(MEMBERS)}, or a subclass of "
             "NodeClassifier or of Member."
         )
-    if getattr(found, "transductive", False):
+    if issubclass(found, Method) and (found.transductive or found.cross_validates):
         raise GraphRegError(
             f"{found.__name__} is bound to one graph's nodes; it cannot be a member."
         )

@@ -57,7 +57,6 @@ class Auto(LabelReader):
     """
 
     cross_validates = True
-    transductive = True
     _not_resumed = ("ensemble", "_out_of_fold")
 
     def __init__(

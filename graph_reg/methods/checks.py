@@ -105,7 +105,7 @@ def check_protocol(method: Any, batch_size: int | None, inductive: bool) -> None
             f"{name} needs the whole graph in every step; leave batch_size unset, or choose a "
             "method such as NASA."
         )
-    if method.transductive and inductive:
+    if inductive and (method.transductive or method.cross_validates):
         raise GraphRegError(
             f"{name} must train on the graph that it predicts on; leave inductive unset, or choose "
             "a method such as NASA."

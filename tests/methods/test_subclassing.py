@@ -1,6 +1,7 @@
 """The examples, and the hooks that they are written from."""
 
 from collections import deque
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +9,20 @@ import torch
 from correct_and_smooth import CorrectAndSmooth
 from entropy import MinEntropy
 from gcnii import GCNII
-from helpers import BARE, KillAt, Killed, built, fit, loaded, planted, same_weights, whole_batch
+from helpers import (
+    BARE,
+    KillAt,
+    Killed,
+    built,
+    cli,
+    fit,
+    loaded,
+    planted,
+    same_weights,
+    whole_batch,
+)
 from lightning import Trainer
+from make_library import write_library
 from mean_teacher import MeanTeacher
 from staged_self_training import StagedSelfTraining
 from torch import nn
@@ -123,6 +136,14 @@ def test_a_transductive_method_refuses_other_graphs():
         model(graph.x[order], order.argsort()[graph.edge_index])
     with pytest.raises(GraphRegError, match="bound to the nodes"):
         Trainer(accelerator="cpu", **BARE).predict(model, loaded(planted(120)))
+
+
+def test_a_transductive_method_reports_on_tables():
+    write_library(Path())
+    data = "--data.nodes nodes.csv --data.edges edges.csv --data.label genre"
+    cli(f"fit --model correct_and_smooth.CorrectAndSmooth {data} --trainer.max_epochs 5")
+    (report,) = Path("runs").rglob("report.html")
+    assert "CorrectAndSmooth" in report.read_text(encoding="utf-8")
 
 
 class Stateful(Supervised):
