@@ -67,9 +67,9 @@ def beside_papers(runs: pd.DataFrame, figures: Mapping[Any, Any]) -> pd.DataFram
     return with_safeguards(pivot(summary, cells, "method"), runs)
 
 
-def seconds(runs: pd.DataFrame) -> pd.Series:
-    table = runs.pivot_table("fit_seconds", "method", "dataset")[CITATION]
-    return table.map("{:.1f}".format).agg(" / ".join, axis=1)
+def with_seconds(table: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    seconds = runs.groupby("method").fit_seconds.mean().map("{:.1f}".format)
+    return table.assign(**{"Seconds on Cora": seconds})
 
 
 def against_baseline(
@@ -103,8 +103,8 @@ def with_and_without_shares(runs: pd.DataFrame) -> pd.DataFrame:
     return pivot(summary, cells, "method")
 
 
-def recipe_against_parents(runs: pd.DataFrame) -> pd.DataFrame:
-    """Consensus's lead over each parent, on validation nodes and on test nodes."""
+def lead_of_consensus(runs: pd.DataFrame) -> pd.DataFrame:
+    """Consensus's lead over each other method, on validation nodes and on test nodes."""
     summary = Report(runs, "Consensus").summary
     own = summary[summary.method == "Consensus"].set_index("dataset").val_acc
     summary = summary[summary.method != "Consensus"]
@@ -166,10 +166,9 @@ def render(results: pd.DataFrame) -> str:
     both = pd.concat([whole, batches.assign(method=batches.method + ", in batches")])
     tables = {
         "safeguards": against_baseline(runs("safeguards")),
-        "citation": beside_papers(citation, published.METHODS).assign(
-            **{"Seconds a run": seconds(runs("timing"))}
-        ),
-        "recipe": recipe_against_parents(runs("consensus")),
+        "citation": with_seconds(beside_papers(citation, published.METHODS), runs("timing")),
+        "graphmix": beside_papers(runs("graphmix-tuning"), {}),
+        "recipe": lead_of_consensus(runs("consensus")),
         "stability": across_seeds(pd.read_csv(STABILITY)),
         "imbalanced": against_baseline(runs("imbalanced"), metric="balanced_acc"),
         "authors_citation": beside_papers(
