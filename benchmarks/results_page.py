@@ -119,7 +119,7 @@ def lead_of_consensus(runs: pd.DataFrame) -> pd.DataFrame:
 def across_seeds(runs: pd.DataFrame) -> pd.DataFrame:
     """Validation accuracy at the kept epoch (worst there; worst at the end)."""
     rows = []
-    for preset, own in runs.groupby("preset", sort=False):
+    for preset, own in runs.groupby("preset"):
         folder, dataset = str(preset).split("/")
         cell = plus_minus(own["kept"].mean(), own["kept"].std())
         cell += f" ({100 * own['kept'].min():.1f}; {100 * own['last'].min():.1f})"
