@@ -67,17 +67,19 @@ def claim_version(parent: Path) -> Path:
     """A new folder `parent/version_<n>`. Creating it claims it, so no two runs share one."""
     numbers = [path.name.removeprefix("version_") for path in parent.glob("version_*")]
     number = max((int(text) for text in numbers if text.isdecimal()), default=-1)
-    parent.mkdir(parents=True, exist_ok=True)
-    return _first_new(parent / f"version_{later}" for later in count(number + 1))
+    return _first_new(parent, (f"version_{later}" for later in count(number + 1)))
 
 
 def claim_new_folder(wanted: Path) -> Path:
     """That folder or, if it exists, the first new one of `wanted.2`, `wanted.3` and so on."""
-    return _first_new(chain([wanted], (Path(f"{wanted}.{number}") for number in count(2))))
+    numbered = (f"{wanted.name}.{number}" for number in count(2))
+    return _first_new(wanted.parent, chain([wanted.name], numbered))
 
 
-def _first_new(folders: Iterator[Path]) -> Path:
+def _first_new(parent: Path, names: Iterator[str]) -> Path:
+    parent.mkdir(parents=True, exist_ok=True)
     while True:
+        folder = parent / next(names)
         with suppress(FileExistsError):
-            (folder := next(folders)).mkdir(parents=True)
+            folder.mkdir()
             return folder

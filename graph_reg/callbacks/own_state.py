@@ -31,7 +31,7 @@ class OwnState:
         values = {
             name: value
             for name, value in packed.items()
-            if _holds_tensors(value) or not _is_same(value, self._packed_at_start.get(name, ...))
+            if _holds_tensors(value) or value != self._packed_at_start.get(name)
         }
         lost = [
             name
@@ -98,7 +98,3 @@ def _holds_tensors(packed: Any) -> bool:
     if isinstance(packed, list | tuple):
         return any(map(_holds_tensors, packed))
     return isinstance(packed, Tensor)
-
-
-def _is_same(packed: Any, other: Any) -> bool:
-    return not _holds_tensors(other) and packed == other

@@ -51,3 +51,10 @@ def check_choice(name: str, value: Choice, choices: Collection[str]) -> Choice:
     if value not in choices:
         raise GraphRegError(f"{name} is {value!r}; choose one of {', '.join(choices)}.")
     return value
+
+
+def check_count(name: str, count: object) -> int:
+    """A whole number from 1."""
+    if not isinstance(count, int):
+        raise GraphRegError(f"{name} is {count!r}; give a count, such as 5.")
+    return check_range(name, count, 1)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from graph_reg.core.arguments import accepted_settings
-from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.core.errors import GraphRegError, check_count
 from graph_reg.core.settings import Settings, flatten, read_mapping
 from graph_reg.data import NodeDataModule
 from graph_reg.data.sources import canonical_name
@@ -110,16 +110,14 @@ class Suite:
         rows = []
         for dataset, data_settings in self._datasets().items():
             for row in self._rows(dataset, data_settings):
-                run = Run.from_settings(row.settings)
-                rows.append(replace(row, dataset=dataset or run.data_class(**run.data).title))
+                rows.append(replace(row, dataset=dataset or _title(row.settings)))
         return rows
 
     def plan(self, rows: Sequence[Row] | None = None) -> list[PlannedRun]:
         """Every run of these rows, or of all. Bad settings are refused before any training."""
         for name, count in ("splits", self.splits), ("seeds", self.seeds), ("runs", self.runs):
-            if not isinstance(count, int | None):
-                raise GraphRegError(f"{name} is {count!r}; give a count, such as 5.")
-            check_range(name, 1 if count is None else count, 1)
+            if count is not None:
+                check_count(name, count)
         planned, repeats = [], {}
         for row in self.rows() if rows is None else rows:
             run = Run.from_settings(row.settings)
@@ -202,6 +200,11 @@ class Suite:
             for values in itertools.product(*axes.values()):
                 point = dict(zip(axes, values, strict=True))
                 yield Row(label, dataset, point, own | common | data_settings | point, stated)
+
+
+def _title(settings: Settings) -> str:
+    run = Run.from_settings(settings)
+    return run.data_class(**run.data).title
 
 
 def _labelled(entries: Any, what: str) -> dict[str, Any]:

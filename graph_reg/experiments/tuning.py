@@ -15,7 +15,7 @@ from optuna.distributions import BaseDistribution, distribution_to_json
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
-from graph_reg.core.errors import GraphRegError, NonFiniteLoss, check_range
+from graph_reg.core.errors import GraphRegError, NonFiniteLoss, check_count
 from graph_reg.core.files import local_path, write_atomically
 from graph_reg.core.seeding import derive_seed
 from graph_reg.core.settings import SearchSpace, Settings, flatten, nest
@@ -64,10 +64,8 @@ class Search:
         cls, settings: Settings, space: SearchSpace | None, trials: int, seeds: int, metric: str
     ) -> "Search":
         """Check the arguments of `tune`, and refuse bad ones before anything trains."""
-        for name, count in ("trials", trials), ("seeds", seeds):
-            if not isinstance(count, int):
-                raise GraphRegError(f"{name} is {count!r}; give a count, such as 5.")
-            check_range(name, count, 1)
+        check_count("trials", trials)
+        check_count("seeds", seeds)
         metric = check_monitor_name(metric.replace("val_", "val/", 1), "metric").replace("/", "_")
         run = Run.from_settings(settings)
         method = run.model_class.__name__
