@@ -27,7 +27,7 @@ from graph_reg.insight import report
 from graph_reg.insight.explanation import Explanation, explain
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.outputs import prediction_table, suspect_labels
-from graph_reg.insight.scoring import comparison
+from graph_reg.insight.scoring import judgement, scores_on_test
 from graph_reg.insight.suggestion import suggestions
 from graph_reg.insight.verdict import describe
 from graph_reg.methods import Method, NodeClassifier
@@ -101,7 +101,9 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             checkpoint = best_checkpoint(method.trainer)
             method.trainer = data.trainer = None
             model = method.fitted_on(data)
-            self.result_ = run.result | comparison(model, run.result)
+            self.result_ = run.result | scores_on_test(model)
+            for stage in "val", "test":
+                self.result_ |= judgement(model, self.result_, stage)
         self.method_, self.classes_ = method, pd.Series(data.class_values).to_numpy()
         self._checkpoint = checkpoint | {"result": self.result_}
         self._model: FittedModel | None = model
@@ -114,7 +116,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         """A label for each node, of shape (nodes,), in the node table's order.
 
         Without arguments it is for the data of `fit`. A node of a type that cannot have the label
-        gets None.
+        gets None, and one that was given a label keeps it, unless it is a test node.
         """
         found = self.predict_table(nodes, edges, **settings).prediction
         return found.to_numpy(object, na_value=None) if found.hasnans else np.asarray(found)
@@ -150,7 +152,11 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             scored = test.nodes.numpy()
             is_right = (model.logits[test.nodes].argmax(dim=1) == test.classes).numpy()
         else:
-            truth, found = np.asarray(y, object), self.predict(nodes, edges, **settings)
+            truth, table = np.asarray(y, object), self.predict_table(nodes, edges, **settings)
+            # By the probabilities, since `predict` would repeat the labels that were given.
+            likeliest = table.filter(regex="^p_").to_numpy().argmax(axis=1)
+            found = self.classes_.astype(object)[likeliest]
+            found[table.prediction.isna()] = None
             scored = np.flatnonzero(pd.notna(truth))
             if truth.shape != found.shape or len(scored) == 0:
                 raise GraphRegError(
@@ -173,18 +179,24 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         return suggestions(inputs.for_suggesting(nodes, edges, settings), count, None, self.seed)
 
     def explain(
-        self, node: Any, nodes: Any = None, edges: Any = None, **settings: Any
+        self,
+        node: Any,
+        nodes: Any = None,
+        edges: Any = None,
+        *,
+        of_class: Any = None,
+        **settings: Any,
     ) -> Explanation:
-        """Why the node with this id gets its class. Print the result."""
+        """Why the node with this id gets its class, or what speaks for `of_class`. Print it."""
         with _APPLYING, isolate_rng():
-            return explain(self._applied(nodes, edges, settings), node)
+            return explain(self._applied(nodes, edges, settings), node, of_class)
 
     def suspect_labels(self) -> pd.DataFrame:
         """The given labels that Auto doubts, most suspect first."""
         model = self._model_of_fit()
-        if model.out_of_fold is None:
+        if model.cross_validated is None:
             raise GraphRegError("Only Auto checks every label; fit that.")
-        return suspect_labels(model.data, *model.out_of_fold)
+        return suspect_labels(model.data, model.cross_validated)
 
     def report(self, path: str | Path) -> None:
         """Write one page about the fit, as HTML."""

@@ -21,6 +21,7 @@ LAYERS = [
     "methods",
     "callbacks",
     "insight",
+    "validation",
     "ensemble",
     "data",
     "augment backbones metrics",

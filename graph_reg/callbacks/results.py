@@ -23,7 +23,7 @@ from graph_reg.data.splits import PARTS
 from graph_reg.insight import report
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.outputs import prediction_table, suspect_labels
-from graph_reg.insight.scoring import baseline_scores, comparison
+from graph_reg.insight.scoring import judgement
 from graph_reg.insight.verdict import describe
 from graph_reg.tables.spreadsheet import to_csv
 
@@ -62,15 +62,15 @@ def finish_fit(trainer: Trainer, module: Module, run: RunRecord) -> None:
     _write_result(trainer, run)  # At once, so that a fault in what follows cannot lose it.
     if run.model is None:
         return
-    if run.model.out_of_fold and keeps_files(trainer):
+    if run.model.cross_validated and keeps_files(trainer):
         tables = {
             "predictions.csv": prediction_table(data, run.model.logits.softmax(dim=1)),
-            "suspect_labels.csv": suspect_labels(data, *run.model.out_of_fold),
+            "suspect_labels.csv": suspect_labels(data, run.model.cross_validated),
         }
         for name, table in tables.items():
             write_atomically(folder_of(trainer, run) / name, to_csv(table))
     if _compares(trainer, run):
-        run.result |= comparison(run.model, run.result)
+        run.result |= judgement(run.model, run.result, "val")
         rank_zero_info(describe(run.result))
         _write_result(trainer, run)
         _write_report(trainer, run, run.model)
@@ -83,8 +83,7 @@ def add_test(trainer: Trainer, run: RunRecord) -> None:
     run.result |= scores
     _log_headline(trainer, scores, run.result["epochs"])
     if run.model and _compares(trainer, run):
-        baselines = baseline_scores(run.model, run.model.data.test_labels)
-        run.result["baselines"] = run.result.get("baselines", {}) | {"test": baselines}
+        run.result |= judgement(run.model, run.result, "test")
         _write_report(trainer, run, run.model)
     _write_result(trainer, run)
 

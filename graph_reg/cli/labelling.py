@@ -48,9 +48,14 @@ def _suggest(parser: CommandParser) -> None:
 
 def _explain(parser: CommandParser) -> None:
     parser.add_argument("--node", required=True, help="the node's id")
+    parser.add_argument("--class", dest="of_class", help="explain this class, not the likeliest")
     options, settings = parser.parse()
     data = _data_arguments(settings, options.ckpt_path)
-    print(GraphClassifier.load(options.ckpt_path).explain(options.node, **data))
+    print(
+        GraphClassifier.load(options.ckpt_path).explain(
+            options.node, of_class=options.of_class, **data
+        )
+    )
 
 
 def _data_arguments(settings: Settings, ckpt_path: str | None) -> dict[str, Any]:

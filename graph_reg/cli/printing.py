@@ -28,12 +28,14 @@ def of_fit(trainer: Trainer) -> str:
     method, epochs, seconds = result["method"], result["epochs"], result["fit_seconds"]
     is_blend = "members" in result
     work = f"{len(result['members'])} members" if is_blend else f"{epochs} epochs"
+    is_judged = is_blend or "never_predicted" in result
     lines = [f"{method} on {data_of(trainer).title}: {work} in {seconds:.1f} s"]
     if result["best_epoch"] is not None:
         note = f", in the warm-up: {method} did not improve on it" if result["in_warmup"] else ""
         lines.append(f"  best epoch   {result['best_epoch']}{note}")
     for stage, label in ("val", "validation"), ("test", "test"):
-        if f"{stage}_ece_after" in result:
+        # On a user's own graph the verdict has the scores, and says how far they hold.
+        if f"{stage}_ece_after" in result and not is_judged:
             accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
             errors = _errors(result[f"{stage}_ece_before"], result[f"{stage}_ece_after"])
             lines.append(f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}, {errors}")
@@ -41,7 +43,7 @@ def of_fit(trainer: Trainer) -> str:
     for title, name in ("predictions", "predictions.csv"), ("report", "report.html"):
         if (run_folder(trainer) / name).exists():
             lines.append(f"  {title:<13}{run_folder(trainer) / name}")
-    if is_blend or "never_predicted" in result:
+    if is_judged:
         lines += ["", describe(result)]
     if isinstance(trainer.logger, TensorBoardLogger) and not is_blend:
         lines.append(f"Watch it: tensorboard --logdir {shlex.quote(trainer.logger.save_dir)}")

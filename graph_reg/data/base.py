@@ -23,6 +23,7 @@ from graph_reg.graph.lazy import LazyFeatures
 from graph_reg.graph.loaders import MIN_BATCH_SIZE, SampledSubgraphs, WholeGraph
 from graph_reg.tables.description import overview
 from graph_reg.tables.encoders import FeatureName
+from graph_reg.tables.provenance import Provenance
 
 
 class NodeDataModule(LightningDataModule):
@@ -62,6 +63,7 @@ class NodeDataModule(LightningDataModule):
         self.test_report: list[str] = []
         self.has_given_split = False
         self.has_suggested_labels = False
+        self.provenance = Provenance()
         self.is_named = False
         """Whether it is one of the benchmark graphs, and not the user's own."""
         self.follows_checkpoint = False
@@ -147,12 +149,9 @@ class NodeDataModule(LightningDataModule):
         return [FeatureName("x", f"column {number}") for number in range(self.num_features)]
 
     @property
-    def has_chosen_labels(self) -> bool:
-        """Whether the labelled nodes are plainly no random sample: suggested, or well connected."""
-        nodes, wanted = self.seen_labels.nodes.numpy(), self.needs_prediction
-        ranks = pd.Series(self.graph.degrees.numpy()).where(wanted).rank(pct=True)
-        lead = ranks.iloc[nodes].mean() - 0.5
-        return self.has_suggested_labels or bool(lead > max(0.12, 3 / (12 * len(nodes) + 1) ** 0.5))
+    def has_marked_test(self) -> bool:
+        """Whether the user has chosen the test nodes, so that they are not drawn from the rest."""
+        return self.has_given_split or self.settings.get("split") is not None
 
     def _adopt(
         self, features: Features, graph: Graph, labels: Tensor, class_names: list[str]
@@ -191,6 +190,11 @@ class NodeDataModule(LightningDataModule):
             return self._remembered
         seen = self.train_labels.extended(self.val_labels.nodes, self.val_labels.classes)
         return seen.select(seen.classes >= 0)
+
+    @property
+    def keeps_label(self) -> np.ndarray:
+        """For each node, whether its label was given as a fact, and not held back as a test."""
+        return np.bincount(self.seen_labels.nodes, minlength=self.graph.num_nodes) > 0
 
     @property
     def num_unlabelled(self) -> int:
@@ -233,6 +237,7 @@ class NodeDataModule(LightningDataModule):
             tensors.append(torch.tensor([self.batch_size]))
         if self.inductive:
             tensors.append(torch.tensor([True]))
+        tensors += map(torch.tensor, self.provenance.stated.values())
         for matrix in matrices:
             tensors += [matrix.pattern.offsets, matrix.pattern.columns, matrix.values]
         return digest(tensors)

@@ -114,13 +114,16 @@ class TableDataModule(NodeDataModule):
         self._read = read = loaded.read
         split = self.draw_split(self.options.split_seed)
         is_fixed = read.parts is not None and (1 in read.parts or not self.options.val_fraction)
-        self.num_splits = 1 if is_fixed else None
+        self.num_splits = 1 if is_fixed or read.provenance.time else None
+        self.provenance = read.provenance
         self._adopt_tables(*loaded)
         self._use_split(split)
 
     def draw_split(self, seed: int) -> Split:
         read = self._read
-        parts = draw_parts(read.labels, read.parts, read.hashes, self.options, seed)
+        parts = draw_parts(
+            read.labels, read.parts, read.hashes, self.options, seed, read.provenance.stated
+        )
         return Split.from_parts(parts)
 
     def load_unsplit(self) -> None:
@@ -178,6 +181,13 @@ class TableDataModule(NodeDataModule):
 
     def split_parts(self) -> np.ndarray:
         return self._parts
+
+    @property
+    def keeps_label(self) -> np.ndarray:
+        """So does a label that is new in a later export, unless a split column marks it as test."""
+        is_marked = False if self._read.parts is None else self._read.parts == 2
+        is_test = (self._parts == 2) | is_marked
+        return super().keeps_label | ((self._read.labels >= 0) & ~is_test)
 
     def fitted_state(self) -> dict[str, Any]:
         if not self._state:  # Only a model needs this, and it takes time.

@@ -32,11 +32,15 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Validated:
-    """A member's fit to all labels, and each held-out label's logits from its fold's fit."""
+    """A member's fit to all labels, and each held-out label's logits from its fold's fit.
+
+    `of_others` has the logits that the fit to all labels gives any further nodes.
+    """
 
     member: Member
     state: State
     out_of_fold: Tensor
+    of_others: Tensor
     seconds: float
 
 
@@ -47,6 +51,8 @@ class CrossValidation:
     Args:
         labels: Those that some fold held out.
         logits: The blend's for those, from members and from weights that did not see them.
+            They lack the ensemble's `offsets`.
+        of_others: The final blend's for the `others` that were asked for, likewise.
         members: The fitted ones.
         baselines: The simple ones, on the same folds.
         notes: What the user should know of members that were left out, or trained in batches.
@@ -54,6 +60,7 @@ class CrossValidation:
 
     labels: Labels
     logits: Tensor
+    of_others: Tensor
     members: list[Validated]
     baselines: list[Validated]
     notes: list[str]
@@ -73,17 +80,21 @@ def fit_ensemble(
     folds: Sequence[Fold],
     seed: int = 0,
     progress: Callable[[list[Member]], Iterable[Member]] = iter,
+    others: Tensor | None = None,
 ) -> tuple[Ensemble, CrossValidation]:
     """Weigh the members by what they predict out of fold, and fit them to all labels.
 
     Args:
         labels: Any `class_weights` of theirs multiply the blend's probabilities.
         progress: Wraps the loop over the members, as `tqdm` does.
+        others: Nodes to predict at once, while that is cheap.
     """
     weights, labels = labels.class_weights, Labels(labels.nodes, labels.classes)
     offsets = torch.zeros(task.num_classes) if weights is None else weights.log()
     usable, notes = _usable(members, task, len(folds))
-    validated = [cross_validate(member, task, labels, folds, seed) for member in progress(usable)]
+    validated = [
+        cross_validate(member, task, labels, folds, seed, others) for member in progress(usable)
+    ]
     done = {type(each.member): each for each in validated}
     baselines = [
         done.get(type(baseline)) or cross_validate(baseline, task, labels, folds, 0)
@@ -92,9 +103,12 @@ def fit_ensemble(
 
     scored = held_out_labels(labels, folds)
     logits = torch.stack([each.out_of_fold for each in validated])
-    # No fold can learn a class whose only label it holds out, so that label judges no member.
-    is_learnable = labels.classes.bincount()[scored.classes] > 1
     masks = [torch.isin(scored.nodes, fold.held_out) for fold in folds]
+    # A label judges no member if its fold has no other of its class to learn from.
+    is_learnable = torch.zeros(len(scored), dtype=torch.bool)
+    for fold, held in zip(folds, masks, strict=True):
+        learned = labels.classes[torch.isin(labels.nodes, fold.train)].unique()
+        is_learnable[held] = torch.isin(scored.classes[held], learned)
     blend, blended = fit_blend(logits, scored.classes, masks, is_learnable)
     label_free_blend = None
     is_label_free = torch.tensor([not member.reads_labels for member in usable])
@@ -114,7 +128,8 @@ def fit_ensemble(
         num_nodes=task.graph.num_nodes,
         num_labels=len(labels),
     )
-    return ensemble, CrossValidation(scored, blended + offsets, validated, baselines, notes)
+    of_others = blend(torch.stack([each.of_others for each in validated]))
+    return ensemble, CrossValidation(scored, blended, of_others, validated, baselines, notes)
 
 
 def baselines_for(task: Task) -> list[Member]:
@@ -128,7 +143,12 @@ def held_out_labels(labels: Labels, folds: Sequence[Fold]) -> Labels:
 
 
 def cross_validate(
-    member: Member, task: Task, labels: Labels, folds: Sequence[Fold], seed: int
+    member: Member,
+    task: Task,
+    labels: Labels,
+    folds: Sequence[Fold],
+    seed: int,
+    others: Tensor | None = None,
 ) -> Validated:
     """A fold's held-out labels reach the member neither as targets nor as inputs."""
     started, nodes = time.perf_counter(), held_out_labels(labels, folds).nodes
@@ -140,13 +160,14 @@ def cross_validate(
         for fold, known, state in zip(folds, label_sets, states, strict=True):
             held = torch.isin(nodes, fold.held_out)
             logits[held] = member.logits(task, known, state, nodes[held])
+        of_others = logits[:0] if others is None else member.logits(task, labels, final, others)
     task.forget()
     if not logits.softmax(dim=1).isfinite().all():
         raise NonFiniteLoss(
             f"The member {member.title} predicts values that are not finite; leave the data's "
             "scaling at auto, or take it out of members."
         )
-    return Validated(member, final, logits, time.perf_counter() - started)
+    return Validated(member, final, logits, of_others, time.perf_counter() - started)
 
 
 def fit_blend(

@@ -39,7 +39,7 @@ RESULTS_RELEASE = "0.3.0"
 # The Trainer's settings that change where a run happens and what it shows, but not its result.
 _INCIDENTAL = (SILENT | TRAINER_DEFAULTS).keys() - {"max_epochs"}
 # Settings that came after that release, each with the value under which a run is what it was.
-_ADDED = {"class_shares": None, "fallback": True}
+_ADDED = {"class_shares": None, "fallback": True, "adaptive": False}
 _GRAPH_OBJECTS = (Data, Dataset, pd.DataFrame, nx.Graph)
 _OPTIMIZATION = {
     "optimizer": (torch.optim.Optimizer, vars(torch.optim)),

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
 import torch
 from scipy.special import expit
 from torch import Tensor
@@ -14,6 +15,7 @@ from graph_reg.graph import Batch
 from graph_reg.graph.propagation import page_rank
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.removal import Evidence, around, without
+from graph_reg.tables.table import canonical, listing
 
 _TRIED_NODES, _TRIED_FEATURES, _SHOWN = 12, 30, 5
 _ROOM = 1000
@@ -31,9 +33,16 @@ class Explanation:
     given: str | None
     evidence: list[tuple[Evidence, float]]
     without_all: float
+    likeliest: str | None = None
+    """The class that the model prefers, if `prediction` is another that was asked about."""
 
     def __str__(self) -> str:
         lines = [f"{self.node} is predicted to be {self.prediction} ({self.probability:.1%})."]
+        if self.likeliest is not None:
+            lines = [
+                f"{self.node} has a probability of {self.probability:.1%} of being "
+                f"{self.prediction}. Its likeliest class is {self.likeliest}."
+            ]
         if self.given is not None:
             lines.append(f"The model was trained on its own label, {self.given}.")
         for title, of_nodes in ("Labelled nodes nearby", True), ("Columns and words", False):
@@ -48,7 +57,7 @@ class Explanation:
     __repr__ = __str__
 
 
-def explain(model: FittedModel, node_id: Any) -> Explanation:
+def explain(model: FittedModel, node_id: Any, of_class: Any = None) -> Explanation:
     """Candidates are tried on the node's surroundings, and the best then on the whole graph."""
     data, labels, whole = model.data, model.labels, model.batch
     node = data.find_node(node_id)
@@ -57,7 +66,8 @@ def explain(model: FittedModel, node_id: Any) -> Explanation:
     near = around(whole, torch.tensor([node]), _ROOM)
     assert near.nodes is not None
     place, logits = int(torch.searchsorted(near.nodes, node)), model.logits[node]
-    predicted = int(logits.argmax())
+    likeliest = int(logits.argmax())
+    predicted = likeliest if of_class is None else _find_class(data, of_class)
 
     def odds(batch: Batch, row: int, *removed: Evidence) -> float:
         return _log_odds(model.logits_of(without(batch, removed))[row], predicted)
@@ -81,7 +91,20 @@ def explain(model: FittedModel, node_id: Any) -> Explanation:
         data.class_names[own[0]] if own else None,
         [(each, float(expit(value))) for each, value in found],
         float(expit(odds(whole, node, *(each for each, _ in found)))),
+        None if predicted == likeliest else data.class_names[likeliest],
     )
+
+
+def _find_class(data: NodeDataModule, name: Any) -> int:
+    """By its name or else, as labels are read, in another spelling."""
+    if str(name) in data.class_names:
+        return data.class_names.index(str(name))
+    *names, wanted = canonical(pd.Series([*data.class_names, str(name)]))
+    if wanted not in names:
+        raise GraphRegError(
+            f"There is no class {name!r}; choose among {listing(data.class_names)}."
+        )
+    return names.index(wanted)
 
 
 def _log_odds(logits: Tensor, of: int) -> float:

@@ -10,6 +10,7 @@ from graph_reg.backbones.base import Backbone, evaluating
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, Labels
 from graph_reg.metrics.calibration import TemperatureScaling
+from graph_reg.validation.estimate import Assessment
 
 
 def open_nodes(needs_prediction: Tensor, labelled: Tensor) -> Tensor:
@@ -36,8 +37,7 @@ class FittedModel:
         logits: Every node's, calibrated.
         source: What gives the network, to try it on altered graphs.
         calibration: What calibrates that network's logits.
-        out_of_fold: If it has cross-validated on this data: the labels, and their logits from
-            models that lacked them.
+        cross_validated: What its folds showed, if it has cross-validated on this data.
     """
 
     data: NodeDataModule
@@ -45,7 +45,7 @@ class FittedModel:
     logits: Tensor
     source: NetworkSource
     calibration: TemperatureScaling
-    out_of_fold: tuple[Labels, Tensor] | None = None
+    cross_validated: Assessment | None = None
 
     @property
     def batch(self) -> Batch:

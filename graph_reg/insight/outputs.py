@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
+import torch
 
 from graph_reg.data import NodeDataModule
-from graph_reg.graph import Labels
+from graph_reg.validation.estimate import Assessment
+
+# A label is doubted if the node's evidence favours another class by so much.
+_LEAST_ODDS = 3
 
 
 def prediction_table(
@@ -15,6 +18,7 @@ def prediction_table(
 ) -> pd.DataFrame:
     """A row for each node that can have the label, given what `trainer.predict` returned.
 
+    A node that was given a label keeps it as its prediction, unless it is a test node.
     With `every_node`, the other nodes have rows too, which are blank but for the id.
 
     The probabilities have the shape (nodes, classes).
@@ -27,11 +31,12 @@ def prediction_table(
     values = data.class_columns(probabilities).cpu().numpy()
     classes, seen = pd.Series(data.class_values), data.seen_labels
     given = data.labels.index_copy(0, seen.nodes, seen.classes)
+    predicted = np.where(data.keeps_label, given, values.argmax(axis=1))
     table = pd.DataFrame(
         {
             "id": data.node_ids,
-            "prediction": classes.array[values.argmax(axis=1)],
-            "confidence": values.max(axis=1),
+            "prediction": classes.array[predicted],
+            "confidence": values[np.arange(len(values)), predicted],
             **{
                 f"p_{name}": column for name, column in zip(data.class_names, values.T, strict=True)
             },
@@ -45,18 +50,24 @@ def prediction_table(
     return wanted
 
 
-def suspect_labels(data: NodeDataModule, labels: Labels, logits: Tensor) -> pd.DataFrame:
-    """Given each label's `logits` from a model that was not trained on it. Most suspect first."""
-    probabilities, values = logits.softmax(dim=1), pd.Series(data.class_values).array
-    p_likelier, likelier = probabilities.max(dim=1)
+def suspect_labels(data: NodeDataModule, checked: Assessment) -> pd.DataFrame:
+    """The held-out labels that the evidence speaks against, the most suspect first.
+
+    That another class is likelier is not enough, since it nearly always is for a rare class.
+    """
+    labels, values = checked.labels, pd.Series(data.class_values).array
+    probabilities = checked.plain.softmax(dim=1)
+    support = probabilities / probabilities.mean(dim=0).clamp_min(1e-12)
+    rows, likelier = torch.arange(len(labels)), probabilities.argmax(dim=1)
     table = pd.DataFrame(
         {
             "id": pd.Index(data.node_ids)[labels.nodes.numpy()],
             "label": values[labels.classes.numpy()],
             "likelier": values[likelier.numpy()],
-            "p_label": probabilities.gather(1, labels.classes[:, None])[:, 0].numpy(),
-            "p_likelier": p_likelier.numpy(),
+            "p_label": probabilities[rows, labels.classes].numpy(),
+            "p_likelier": probabilities[rows, likelier].numpy(),
         }
     )
-    doubted = table[table.p_likelier > table.p_label]
-    return doubted.sort_values("p_label", kind="stable", ignore_index=True)
+    odds = support[rows, labels.classes] / support[rows, likelier]
+    order = odds.argsort(stable=True)
+    return table.iloc[order[odds[order] < 1 / _LEAST_ODDS].numpy()].reset_index(drop=True)

@@ -7,16 +7,16 @@ import jinja2
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
 from graph_reg.data import NodeDataModule
-from graph_reg.graph import Labels
 from graph_reg.insight import verdict
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.outputs import suspect_labels
 from graph_reg.insight.removal import column_importance
+from graph_reg.insight.scoring import assessment_of
 from graph_reg.insight.suggestion import lacks_label, suggestions
-from graph_reg.metrics.scores import TITLES, class_scores, headline, score_interval
+from graph_reg.metrics.scores import TITLES, class_scores, headline
+from graph_reg.validation.estimate import LEAST_LABELS, Assessment
 
 _SUGGESTED = 10
 _KEPT_SHARES = (0.1, 0.25, 0.5, 0.75, 1.0)
@@ -41,11 +41,10 @@ def advise(model: FittedModel) -> Advice:
 
 def render(model: FittedModel, result: dict[str, Any], advice: Advice) -> str:
     """The page as one HTML file. It judges by the test labels, if the `result` has scored them."""
-    data, stage = model.data, "test" if "test_acc" in result else "val"
-    labels = data.test_labels if stage == "test" else data.val_labels
-    scored = labels, model.logits[labels.nodes]
-    checked = model.out_of_fold or scored
-    held_out, logits = scored if stage == "test" else checked
+    data, stage = model.data, verdict.stage_of(result)
+    judged = assessment_of(model, stage)
+    checked = judged if stage == "val" else assessment_of(model, "val")
+    assessment = result.get("assessment", {}).get(stage, {})
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("graph_reg.insight", "."),
@@ -58,29 +57,28 @@ def render(model: FittedModel, result: dict[str, Any], advice: Advice) -> str:
     environment.filters["short"] = _short
     own, baselines = verdict.own_scores(result, stage), result.get("baselines", {}).get(stage, {})
     score = headline(data.num_classes) if "roc_auc" in own else "acc"
-    interval = None
-    if own and verdict.speaks_for_others(result, stage):
-        interval = score_interval(score, own[score], held_out.classes, data.num_unlabelled)
     return environment.get_template("report.html").render(
         importance=advice.importance,
         suggestions=advice.suggestions,
-        doubts=suspect_labels(data, *checked),
-        checked=len(checked[0]),
+        doubts=suspect_labels(data, checked),
+        checked=len(checked.labels),
         result=result,
         title=data.title,
         label=data.label_name,
         num_nodes=int(data.needs_prediction.sum()),
         num_labels=len(data.seen_labels),
-        judged=len(held_out),
-        is_cross_validated=model.out_of_fold is not None and stage == "val",
+        judged=len(judged.labels),
+        is_cross_validated=judged is model.cross_validated,
+        is_weighted=judged is model.cross_validated and judged.weights is not None,
         score=score,
         score_title=TITLES[score],
         own=own,
-        interval=interval,
+        assessment=assessment,
+        verdict=verdict,
         baselines=baselines,
-        warnings=verdict.warnings(result, stage),
-        classes=_classes(data, held_out, logits, model.class_counts()),
-        curve=_confidence_curve(held_out, logits),
+        warnings=[*result.get("leaks", ()), *verdict.warnings(result, stage)],
+        classes=_classes(data, judged, model.class_counts()),
+        curve=_confidence_curve(judged),
         reading=[*data.overview(), *result.get("notes", ())][:_MOST_LINES],
     )
 
@@ -90,29 +88,37 @@ def _short(value: Any, most: int = _MOST_CHARACTERS) -> str:
     return text if len(text) <= most else f"{text[:most]}…"
 
 
-def _classes(
-    data: NodeDataModule, held_out: Labels, logits: Tensor, counts: list[int]
-) -> list[dict[str, Any]]:
-    found = class_scores("", logits, held_out.classes, data.class_names)
-    sizes = held_out.classes.bincount(minlength=data.num_classes).tolist()
-    chosen = logits.argmax(dim=1).bincount(minlength=data.num_classes).tolist()
+def _classes(data: NodeDataModule, judged: Assessment, counts: list[int]) -> list[dict[str, Any]]:
+    """A figure that rests on too few labels is None."""
+    logits, classes = judged.logits, judged.labels.classes
+    found = class_scores("", logits, classes, data.class_names, judged.weights)
+    sizes = classes.bincount(minlength=data.num_classes).tolist()
+    weights = torch.ones(len(classes)) if judged.weights is None else judged.weights
+    # Counted in the heaviest labels, as one of those might have been wrong in place of many others.
+    chosen = logits.argmax(dim=1).bincount(weights, minlength=data.num_classes) / max(
+        weights.tolist(), default=1
+    )
     return [
         {
             "name": name,
             "judged": size,
             "predicted": count,
-            "precision": float(found.get(f"/precision/{name}", 0)) if times else None,
-            "recall": float(found[f"/recall/{name}"]) if size else None,
+            "precision": float(found[f"/precision/{name}"])
+            if min(size, times) >= LEAST_LABELS
+            else None,
+            "recall": float(found[f"/recall/{name}"]) if size >= LEAST_LABELS else None,
         }
         for name, size, times, count in zip(data.class_names, sizes, chosen, counts, strict=True)
     ]
 
 
-def _confidence_curve(held_out: Labels, logits: Tensor) -> list[dict[str, float]]:
+def _confidence_curve(judged: Assessment) -> list[dict[str, float]]:
     """The accuracy among the most confident predictions, for each twentieth of them."""
-    confidence, predicted = logits.softmax(dim=1).max(dim=1)
+    confidence, predicted = judged.logits.softmax(dim=1).max(dim=1)
     order = confidence.argsort(descending=True, stable=True)
-    accuracy = (predicted == held_out.classes)[order].cumsum(0) / torch.arange(1, len(order) + 1)
+    weights = torch.ones(len(order)) if judged.weights is None else judged.weights[order]
+    kept = weights.cumsum(0)
+    accuracy = (weights * (predicted == judged.labels.classes)[order]).cumsum(0) / kept
     return [
         {
             "kept": share,
@@ -121,5 +127,5 @@ def _confidence_curve(held_out: Labels, logits: Tensor) -> list[dict[str, float]
             "is_listed": share in _KEPT_SHARES,
         }
         for share in np.arange(1, 21) / 20
-        if (count := round(share * len(order))) >= 5
+        if (count := int((kept - weights / 2 <= share * len(order)).sum())) >= LEAST_LABELS
     ]

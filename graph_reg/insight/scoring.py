@@ -1,16 +1,21 @@
-"""What a run's result says beside its own scores: the simple baselines, and Auto's estimate."""
+"""What a run's result says beside its own scores: the simple baselines, and the estimate."""
 
 from typing import Any
 
-from graph_reg.data import NodeDataModule
-from graph_reg.ensemble import Task
+from torch import Tensor
+
+from graph_reg.data.class_settings import class_shares
+from graph_reg.ensemble import Fold, Task
 from graph_reg.ensemble.fitting import CrossValidation, baselines_for
 from graph_reg.graph import Labels
 from graph_reg.insight.fitted import FittedModel
-from graph_reg.metrics.scores import class_scores, headline, overall_scores, score_interval, scores
+from graph_reg.metrics.scores import class_scores, overall_scores, scores
+from graph_reg.validation.comparison import Comparison
+from graph_reg.validation.estimate import Assessment, assess
+from graph_reg.validation.held_out import Design, HeldOut
+from graph_reg.validation.shares import correction, look_picked_by_class
 
-# With fewer labels in a typical class, a fold's model is too unlike the final one to speak for it.
-LEAST_LABELS_FOR_ESTIMATE = 3
+Result = dict[str, Any]
 
 
 def baseline_scores(model: FittedModel, held_out: Labels) -> dict[str, dict[str, float]]:
@@ -22,45 +27,85 @@ def baseline_scores(model: FittedModel, held_out: Labels) -> dict[str, dict[str,
     return found
 
 
-def comparison(model: FittedModel, result: dict[str, Any]) -> dict[str, Any]:
-    """What a fit on the user's own graph adds to its `result`."""
+def scores_on_test(model: FittedModel) -> Result:
+    """What `test` would add to the result, if the split has test labels."""
+    labels, names = model.data.test_labels, model.data.class_names
+    if len(labels) == 0:
+        return {}
+    logits = model.logits[labels.nodes]
+    found = scores("test", logits, labels.classes) | class_scores(
+        "test", logits, labels.classes, names
+    )
+    return {name.replace("/", "_"): round(float(value), 7) for name, value in found.items()}
+
+
+def assessment_of(model: FittedModel, stage: str) -> Assessment:
+    """What the labels of the part `val` or `test` say of the predictions for the other nodes."""
+    if stage == "val" and model.cross_validated:
+        return model.cross_validated
+    data, stated = model.data, model.data.provenance.stated
+    labels = data.test_labels if stage == "test" else data.val_labels
+    if stage == "test" and data.has_marked_test:
+        comparison = Comparison.of(data, labels, model.labels)
+    else:  # It was drawn from the same nodes as the other parts, which show more together.
+        comparison = Comparison.of(data, data.seen_labels)
+    groups = stated["group"][labels.nodes.numpy()] if "group" in stated else None
+    design = Design([Fold(model.labels.nodes, labels.nodes)], groups)
+    others = comparison.sample_of_others(labels)
+    final = HeldOut(labels, model.logits[labels.nodes], model.logits[others], design)
+    plain, shares = final, model.calibration.values.get("class_shares")
+    if shares:
+        offsets = model.logits.new_tensor(model.calibration.values["class_offsets"])
+        plain = final.adjusted(lambda logits: logits - offsets)
+    elif len(labels) and look_picked_by_class(comparison, plain):
+        unknown = class_shares(None, data.class_names)
+        shares = correction(comparison, plain, model.labels, unknown).values["class_shares"]
+    return assess(data, comparison, plain, final, shares)
+
+
+def judgement(model: FittedModel, result: Result, stage: str) -> Result:
+    """What a run on the user's own graph adds to its `result`, once that stage is scored."""
     data = model.data
     counts = zip(data.class_names, model.class_counts(), strict=True)
-    found: dict[str, Any] = {
+    found: Result = {
         "never_predicted": [name for name, count in counts if count == 0],
-        "chosen_labels": data.has_chosen_labels,
+        "leaks": data.provenance.leaks,
     }
-    if "val_acc" in result and "baselines" not in result:
-        found["baselines"] = {"val": baseline_scores(model, data.val_labels)}
-    return found
+    if f"{stage}_acc" not in result or stage in result.get("assessment", {}):
+        return found
+    labels = data.test_labels if stage == "test" else data.val_labels
+    added = {
+        "baselines": baseline_scores(model, labels),
+        "assessment": assessment_of(model, stage).summary,
+    }
+    return found | {key: result.get(key, {}) | {stage: value} for key, value in added.items()}
 
 
 def cross_validated_scores(
-    validation: CrossValidation, weights: list[float], data: NodeDataModule
-) -> dict[str, Any]:
+    validation: CrossValidation, blend: list[float], assessment: Assessment, names: list[str]
+) -> Result:
     """Those of the members, of the baselines and, as validation scores, of the blend."""
-    logits, classes, names = validation.logits, validation.labels.classes, data.class_names
-    own = scores("val", logits, classes) | class_scores("val", logits, classes, names)
-    found = {name: float(value) for name, value in own.items()}
+    logits, classes, weights = assessment.logits, assessment.labels.classes, assessment.weights
+    own = scores("val", logits, classes, None, weights)
+    own |= class_scores("val", logits, classes, names, weights)
+    offsets: Tensor | float = 0.0
+    if shares := assessment.summary.get("assumed_shares"):  # The others learn of them too.
+        counts = classes.bincount(minlength=len(names)) + 0.5
+        offsets = (logits.new_tensor(list(shares.values())) / counts).log()
     members = [
         {"member": each.member.title, "weight": round(weight, 4), "seconds": round(each.seconds, 2)}
-        | overall_scores(each.out_of_fold, classes, names)
-        for each, weight in zip(validation.members, weights, strict=True)
+        | overall_scores(each.out_of_fold + offsets, classes, names, weights)
+        for each, weight in zip(validation.members, blend, strict=True)
     ]
     baselines = {
-        each.member.title: overall_scores(each.out_of_fold, classes, names)
+        each.member.title: overall_scores(each.out_of_fold + offsets, classes, names, weights)
         for each in validation.baselines
     }
-    score, estimate = headline(len(names)), None
-    has_enough = classes.bincount()[classes].median() >= LEAST_LABELS_FOR_ESTIMATE
-    if f"val/{score}" in found and has_enough and not data.has_chosen_labels:
-        value = round(found[f"val/{score}"], 7)
-        interval = score_interval(score, value, classes, data.num_unlabelled)
-        estimate = {"score": score, "value": value, "interval": interval}
     return {
         "notes": validation.notes,
         "members": members,
         "baselines": {"val": baselines},
-        **found,
-        "estimate": estimate,
+        **{name: float(value) for name, value in own.items()},
+        "estimate": assessment.summary["estimate"],
+        "assessment": {"val": assessment.summary},
     }

@@ -8,62 +8,87 @@ from graph_reg.metrics.scores import TITLES, headline
 from graph_reg.tables.table import listing
 
 Result = dict[str, Any]
+COMPARISON_ONLY = (
+    "These scores compare the models on labelled nodes. They do not hold for the other nodes."
+)
+
+
+def stage_of(result: Result) -> str:
+    """The part that a run is judged by."""
+    return "test" if "test" in result.get("assessment", {}) else "val"
 
 
 def describe(result: Result) -> str:
-    """Any members, the comparison with the baselines, and the verdict."""
-    stage = "test" if "test" in result.get("baselines", {}) else "val"
-    blocks = []
-    if "members" in result:
-        rows = [(row["member"], row) for row in result["members"]]
-        blocks.append(_table("Member, cross-validated", rows, result, weight=".2f", seconds=".1f"))
-    if baselines := result.get("baselines", {}).get(stage):
-        rows = [(result["method"], own_scores(result, stage)), *baselines.items()]
+    """What to expect, any members, the comparison with the baselines, and warnings."""
+    stage = stage_of(result)
+    assessment = result.get("assessment", {}).get(stage, {})
+    blocks = ["\n".join([*expectation(assessment), *differences(assessment)])]
+    if assessment.get("has_enough_labels"):
+        if "members" in result:
+            rows = [(row["member"], row) for row in result["members"]]
+            blocks += [_table("Member, cross-validated", rows, result, weight=".2f", seconds=".1f")]
+        rows = [(result["method"], own_scores(result, stage)), *result["baselines"][stage].items()]
         usual = "Cross-validated" if "members" in result else "On the validation nodes"
-        blocks.append(_table("On the test nodes" if stage == "test" else usual, rows, result))
-    lines = [*result.get("notes", ()), *expectation(result, stage), *warnings(result, stage)]
+        blocks += [_table("On the test nodes" if stage == "test" else usual, rows, result)]
+        blocks += [] if assessment["estimate"] else [COMPARISON_ONLY]
+    lines = [*result.get("leaks", ()), *result.get("notes", ()), *warnings(result, stage)]
     return "\n\n".join(filter(None, [*blocks, "\n".join(lines)]))
 
 
-def speaks_for_others(result: Result, stage: str) -> bool:
-    """Whether that stage's scores estimate those on the unlabelled nodes."""
-    is_sample = not result.get("chosen_labels") and "class_shares" not in result
-    if stage == "test":  # A test that the user has marked is not drawn from the chosen nodes.
-        return is_sample or result["data"].get("split") is not None
-    return is_sample and result.get("estimate", True) is not None
+def expectation(assessment: Result) -> list[str]:
+    """What the held-out labels say of the unlabelled nodes, the rankings of rare classes first."""
+    if not assessment:
+        return ["No label was held out, so there is no score; Auto estimates its own."]
+    if not (estimate := assessment["estimate"]):
+        return [f"There is no estimate for the unlabelled nodes. {assessment['withheld']}"]
+    low, high = estimate["interval"]
+    return [
+        *map(ranking, assessment["top_ranked"]),
+        f"Expected {TITLES[estimate['score']]} on the unlabelled nodes: "
+        f"{estimate['value']:.1%} (95% interval {low:.1%} to {high:.1%}).",
+        *assumption(assessment),
+    ]
 
 
-def expectation(result: Result, stage: str) -> list[str]:
-    """What the scores say of the unlabelled nodes, if that needs saying."""
-    is_fair = speaks_for_others(result, stage)
-    if result.get("chosen_labels") and not is_fair and own_scores(result, stage):
-        return [
-            "The labelled nodes are no random sample, so these scores do not tell how good the "
-            "other predictions are. To measure that, label some random nodes and run graph-reg "
-            "test with them."
-        ]
-    if "class_shares" in result and not is_fair:
-        return [
-            "With class_shares, the labels are taken to have other shares than the rest, so these "
-            "scores do not tell how good the predictions are. To measure that, label some random "
-            "nodes and run graph-reg test with them."
-        ]
-    if estimate := result.get("estimate"):
-        low, high = estimate["interval"]
-        return [
-            f"Expected {TITLES[estimate['score']]} on the unlabelled nodes: "
-            f"{estimate['value']:.1%} (95% interval {low:.1%} to {high:.1%})."
-        ]
-    if "estimate" in result and not is_fair:
-        return ["There are too few labels a class to say how good the predictions are."]
-    no_score = "No label was held out, so there is no score; Auto estimates its own."
-    return [] if own_scores(result, stage) else [no_score]
+def ranking(top: Result) -> str:
+    name, (low, high) = top["class"], top["interval"]
+    nodes = (
+        f"{top['count']:,} unlabelled nodes" if top["count"] > 1 else f"{top['share']:.0%} of nodes"
+    )
+    return (
+        f"Of the {nodes} that rank highest for {name}, about {top['precision']:.0%} should be "
+        f"{name} (95% interval {low:.0%} to {high:.0%}). By chance, {top['share']:.0%} would."
+    )
+
+
+def assumption(assessment: Result) -> list[str]:
+    """The class shares that the figures rest on, if those are not the labels' own."""
+    if not (shares := assessment.get("assumed_shares")):
+        return []
+    largest = sorted(shares, key=shares.get, reverse=True)
+    named = listing([f"{shares[name]:.1%} {name}" for name in largest], 5)
+    return [
+        f"These figures assume that the unlabelled nodes are {named}. The labels cannot confirm "
+        "that, and a class that is rarer than assumed has a lower precision. If you know the "
+        "shares, set class_shares."
+    ]
+
+
+def differences(assessment: Result) -> list[str]:
+    """How the labelled nodes differ from the others, and how they were held out."""
+    lines = []
+    if found := assessment.get("differences"):
+        lines.append(" ".join(["The labelled nodes do not look like a random sample.", *found]))
+    if how := assessment.get("held_out"):
+        lines.append(f"Labels were held out {how}.")
+    return lines
 
 
 def warnings(result: Result, stage: str) -> list[str]:
     """Sentences on baselines that win, and on classes that are never predicted."""
     method, own, lines = result["method"], own_scores(result, stage), []
-    baselines = result.get("baselines", {}).get(stage, {})
+    has_enough = result.get("assessment", {}).get(stage, {}).get("has_enough_labels")
+    baselines = result["baselines"][stage] if has_enough else {}
     score = headline(result["num_classes"]) if "roc_auc" in own else "acc"
     winners = [name for name, found in baselines.items() if found[score] > own[score]]
     if winners:
@@ -73,7 +98,11 @@ def warnings(result: Result, stage: str) -> list[str]:
             f"A simple baseline wins: {best} has {baselines[best][score]:.1%} {TITLES[score]}, and "
             f"{method} {own[score]:.1%}. {advice}."
         )
-    elif baselines and own["acc"] <= baselines["majority class"]["acc"]:
+    elif (
+        baselines
+        and not result["assessment"][stage].get("top_ranked")
+        and own["acc"] <= baselines["majority class"]["acc"]
+    ):
         lines.append(f"{method} is right no more often than always naming the majority class.")
     if never := result.get("never_predicted"):
         lines.append(

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import torch
 from lightning import Callback
 from lightning.pytorch.callbacks import StochasticWeightAveraging, Timer, WeightAveraging
 from lightning.pytorch.utilities.exceptions import SIGTERMException
@@ -21,6 +20,7 @@ from graph_reg.data.class_settings import (
     ClassWeight,
     check_class_shares,
     check_class_weight,
+    class_shares,
     class_weights,
 )
 from graph_reg.ensemble import MEMBERS, Ensemble, Member, Task, draw_folds, fit_ensemble
@@ -30,7 +30,11 @@ from graph_reg.insight.scoring import cross_validated_scores
 from graph_reg.methods.as_member import build_member
 from graph_reg.methods.label_reader import LabelReader
 from graph_reg.methods.training import planned_epochs
-from graph_reg.metrics.calibration import TemperatureScaling
+from graph_reg.validation.comparison import Comparison
+from graph_reg.validation.estimate import Assessment, assess
+from graph_reg.validation.folds import design_folds
+from graph_reg.validation.held_out import Design, HeldOut
+from graph_reg.validation.shares import correction, look_picked_by_class
 
 Members = list[str | type | dict[str, Any]] | None
 
@@ -51,13 +55,16 @@ class Auto(LabelReader):
             all classes count alike, however rare.
         class_shares: The classes' shares of the unlabelled nodes, if the labels have other ones:
             `estimate`, or some of them, as in `{fraud: 0.05}`. Predictions are corrected for them.
+            By default they are estimated if the labels look picked by class.
+        adaptive: Whether the folds and the class shares follow how the labelled nodes differ from
+            the others. If not, the folds are random, and only `class_shares` corrects anything.
 
     Example:
         >>> predictor = train(Auto(members=["gcn", "propagation"]), data, max_epochs=30)
     """
 
     cross_validates = True
-    _not_resumed = ("ensemble", "_out_of_fold")
+    _not_resumed = ("ensemble", "_assessment")
 
     def __init__(
         self,
@@ -67,6 +74,7 @@ class Auto(LabelReader):
         epochs: int = 100,
         class_weight: ClassWeight = None,
         class_shares: ClassShares = None,
+        adaptive: bool = True,
     ) -> None:
         super().__init__()
         self.members: list[Member] = []
@@ -84,31 +92,39 @@ class Auto(LabelReader):
         self.epochs = check_range("epochs", epochs, 1)
         self.class_weight = check_class_weight(class_weight)
         self.assumed_shares = check_class_shares(class_shares, class_weight)
+        self.adaptive = adaptive
         self.ensemble: Ensemble | None = None
-        self._out_of_fold: tuple[Labels, Tensor] | None = None
+        self._assessment: Assessment | None = None
 
     def learn(self, data: NodeDataModule) -> Labels:
         labels, epochs = data.seen_labels, int(min(self.epochs, planned_epochs(self.trainer)))
-        self.ensemble, validation = fit_ensemble(
+        comparison, names = Comparison.of(data, labels), data.class_names
+        design = Design(draw_folds(labels, self.folds, self.seed))
+        if self.adaptive:
+            design = design_folds(labels, comparison, data.provenance, self.folds, self.seed)
+        ensemble, validation = fit_ensemble(
             self.members,
             Task.of(data, epochs, self.device),
-            replace(
-                labels, class_weights=class_weights(self.class_weight, labels, data.class_names)
-            ),
-            draw_folds(labels, self.folds, self.seed),
+            replace(labels, class_weights=class_weights(self.class_weight, labels, names)),
+            design.folds,
             self.seed,
             self._progress,
+            comparison.sample_of_others(labels),
         )
-        scores = cross_validated_scores(validation, self.ensemble.blend.weights, data)
-        self.findings = {"epochs": epochs, **scores}
-        self._out_of_fold = validation.labels, validation.logits
-        if self.assumed_shares is not None:
-            batch = data.evaluation_batch().to(self.device)
-            with torch.no_grad():
-                population = self._population(self.evaluate(batch), labels.nodes, batch)
-            held_out = validation.logits, validation.labels.classes
-            self.calibration = TemperatureScaling(*held_out, population)
-            self.findings["estimate"] = None  # It was for labels with other shares.
+        plain = HeldOut(validation.labels, validation.logits, validation.of_others, design)
+        shares = None
+        if self.assumed_shares is not None or look_picked_by_class(comparison, plain):
+            corrected = correction(
+                comparison, plain, labels, class_shares(self.assumed_shares, names)
+            )
+            shares = corrected.values["class_shares"]
+            if self.assumed_shares is not None or (self.adaptive and self.class_weight is None):
+                self.calibration = corrected
+        final = plain.adjusted(lambda logits: self.calibration(logits + ensemble.offsets))
+        assessment = assess(data, comparison, plain, final, shares)
+        scores = cross_validated_scores(validation, ensemble.blend.weights, assessment, names)
+        self.ensemble, self.findings = ensemble, {"epochs": epochs, **scores}
+        self._assessment = assessment
         return labels
 
     @property
@@ -119,8 +135,8 @@ class Auto(LabelReader):
 
     def fitted_on(self, data: NodeDataModule) -> FittedModel:
         model = super().fitted_on(data)
-        if self._out_of_fold and self._out_of_fold[0].nodes.equal(model.labels.nodes):
-            return replace(model, out_of_fold=self._out_of_fold)
+        if self.fingerprint and self.fingerprint.labels.nodes.equal(model.labels.nodes):
+            return replace(model, cross_validated=self._assessment)
         return model
 
     def try_out(self, batch: Batch) -> None:
@@ -131,8 +147,11 @@ class Auto(LabelReader):
                     f"Auto follows a schedule of its own, on which {type(callback).__name__} "
                     "cannot act; remove it, or choose a method such as NASA."
                 )
-        if len(data_of(self.trainer).seen_labels) < 2:
+        data = data_of(self.trainer)
+        if len(data.seen_labels) < 2:
             raise GraphRegError("Auto has only one label to learn from; give it more.")
+        if not self.adaptive and (data.provenance.time or data.provenance.group):
+            raise GraphRegError("Random folds cannot follow time or group; leave adaptive on.")
 
     def _progress(self, members: list[Member]) -> Iterator[Member]:
         is_shown = getattr(self.trainer.progress_bar_callback, "is_enabled", False)
@@ -171,4 +190,4 @@ class Auto(LabelReader):
                 )
         state, self.findings = checkpoint["ensemble"], checkpoint["findings"]
         self.ensemble = Ensemble.from_state(self.members, state) if state else None
-        self._out_of_fold = None
+        self._assessment = None

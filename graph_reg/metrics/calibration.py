@@ -81,8 +81,16 @@ def _share_beyond_noise(offsets: Tensor, probabilities: Tensor) -> float:
     return float((1 - noise / offsets.square().sum().clamp_min(1e-12)).clamp(min=0))
 
 
+def completed_shares(given: dict[str, float], estimated: Tensor) -> Tensor:
+    """The classes whose `given` share is NaN divide the rest as they are `estimated` to."""
+    shares = torch.tensor(list(given.values()), dtype=torch.float64)
+    is_open = shares.isnan()
+    shares[is_open] = (1 - shares.nansum()) * estimated[is_open] / estimated[is_open].sum()
+    return shares
+
+
 def fit_to_population(logits: Tensor, classes: Tensor, population: Population) -> dict[str, Any]:
-    """Calibrate on these labels, then trade their class shares for the population's.
+    """Calibrate a network on these labels, then trade their class shares for the population's.
 
     A share is estimated as the class's mean probability. That is one step of the EM algorithm of
     Saerens et al. (2002), whose further steps overshoot where classes are hard to tell apart.
@@ -92,13 +100,10 @@ def fit_to_population(logits: Tensor, classes: Tensor, population: Population) -
         (rows.cpu().double() / temperature + biases).softmax(dim=1).clamp_min(1e-12)
         for rows in (logits, population.logits)
     )
-    estimated = of_population.mean(dim=0)
-    shares = torch.tensor(list(population.shares.values()), dtype=torch.float64)
-    is_open = shares.isnan()
-    shares[is_open] = (1 - shares.nansum()) * estimated[is_open] / estimated[is_open].sum()
+    shares = completed_shares(population.shares, of_population.mean(dim=0))
     offsets = biases + (shares / of_labels.mean(dim=0)).log()
     offsets -= offsets.mean()
-    if is_open.all():
+    if all(map(math.isnan, population.shares.values())):
         offsets *= _share_beyond_noise(offsets, of_labels)
     return {
         "temperature": temperature,

@@ -1,13 +1,13 @@
 """Scores of predictions, and how far they can be trusted."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import nll_loss
-from torchmetrics.functional.classification import binary_auroc, binary_average_precision
+from torch.nn.functional import nll_loss, pad
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import Graph
@@ -19,10 +19,6 @@ TITLES = {
     "macro_f1": "macro-F1",
     "roc_auc": "ROC AUC",
     "average_precision": "average precision",
-}
-_RANKINGS: dict[str, Callable[..., Tensor]] = {
-    "roc_auc": binary_auroc,
-    "average_precision": binary_average_precision,
 }
 CHEAP_SCORES = ("loss", "acc", "balanced_acc", "macro_f1")
 """Those of `scores`, which every epoch gets."""
@@ -60,10 +56,12 @@ def headline(num_classes: int) -> str:
     return "roc_auc" if num_classes == 2 else "acc"
 
 
-def confusion_matrix(predictions: Tensor, classes: Tensor, num_classes: int) -> Tensor:
+def confusion_matrix(
+    predictions: Tensor, classes: Tensor, num_classes: int, weights: Tensor | None = None
+) -> Tensor:
     """Counts with a row for each true class and a column for each predicted one."""
     cells = torch.add(predictions, classes, alpha=num_classes)
-    return torch.bincount(cells, minlength=num_classes**2).view(num_classes, num_classes)
+    return torch.bincount(cells, weights, minlength=num_classes**2).view(num_classes, num_classes)
 
 
 def balanced_accuracy(confusion: Tensor) -> Tensor:
@@ -79,6 +77,27 @@ def macro_f1(confusion: Tensor) -> Tensor:
     return (2 * confusion.diagonal() / (confusion.sum(0) + confusion.sum(1))).nanmean()
 
 
+def ranking_curve(ranks: Tensor, positives: Tensor, negatives: Tensor) -> tuple[Tensor, Tensor]:
+    """The true and the false positives above each threshold on the `ranks`, starting from none.
+
+    Each node counts as so much of a positive, and as so much of a negative.
+    """
+    ordered, order = ranks.sort(descending=True)
+    ends = ordered.unique_consecutive(return_counts=True)[1].cumsum(0) - 1
+    true, false = (pad(each[order].cumsum(0)[ends], (1, 0)) for each in (positives, negatives))
+    return true, false
+
+
+def roc_auc(true: Tensor, false: Tensor) -> Tensor:
+    """The area under a `ranking_curve`."""
+    return torch.trapezoid(true, false) / (true[-1] * false[-1])
+
+
+def average_precision(true: Tensor, false: Tensor) -> Tensor:
+    """The mean of the precision at each positive, from a `ranking_curve`."""
+    return true.diff() @ (true / (true + false))[1:] / true[-1]
+
+
 def node_homophily(graph: Graph, labels: Tensor) -> Tensor:
     """The share of each node's labelled neighbours that have its class; NaN if that is unknown."""
     sources, targets = labels[graph.edge_index]
@@ -89,10 +108,17 @@ def node_homophily(graph: Graph, labels: Tensor) -> Tensor:
 
 
 def scores(
-    stage: str, logits: Tensor, classes: Tensor, class_weights: Tensor | None = None
+    stage: str,
+    logits: Tensor,
+    classes: Tensor,
+    class_weights: Tensor | None = None,
+    weights: Tensor | None = None,
 ) -> dict[str, Tensor]:
-    """The loss, both accuracies and macro-F1, under the names that they are logged by."""
-    confusion = confusion_matrix(logits.argmax(dim=1), classes, logits.shape[1])
+    """The loss, both accuracies and macro-F1, under the names that they are logged by.
+
+    The loss follows the `class_weights`, and the others the nodes' `weights`, whose mean is 1.
+    """
+    confusion = confusion_matrix(logits.argmax(dim=1), classes, logits.shape[1], weights)
     return {
         f"{stage}/loss": nll_loss(log_softmax(logits), classes, class_weights),
         f"{stage}/acc": confusion.trace() / len(classes),
@@ -102,44 +128,61 @@ def scores(
 
 
 def class_scores(
-    stage: str, logits: Tensor, classes: Tensor, names: Sequence[str]
+    stage: str, logits: Tensor, classes: Tensor, names: Sequence[str], weights: Tensor | None = None
 ) -> dict[str, Tensor]:
     """ROC AUC, average precision, and the precision and recall of each class that occurs.
 
     The first two rank one class against the rest. They are the mean over the classes or, if there
     are just two, those of the rarer one.
     """
-    confusion = confusion_matrix(logits.argmax(dim=1), classes, len(names))
+    confusion = confusion_matrix(logits.argmax(dim=1), classes, len(names), weights)
     sizes, hits, values = confusion.sum(1), confusion.diagonal(), {}
     present = sizes.nonzero().flatten().tolist()
     if len(present) > 1:
         probabilities = logits.double().softmax(dim=1)
         ranked = [1 - int(sizes[0] < sizes[1])] if len(names) == 2 else present
-        for name, score in _RANKINGS.items():
-            each = [score(probabilities[:, n], (classes == n).long()) for n in ranked]
-            values[f"{stage}/{name}"] = torch.stack(each).mean().float()
-    for name, totals in ("precision", confusion.sum(0).clamp(min=1)), ("recall", sizes):
+        counts = torch.ones_like(probabilities[:, 0]) if weights is None else weights
+        curves = [
+            ranking_curve(probabilities[:, n], counts * (classes == n), counts * (classes != n))
+            for n in ranked
+        ]
+        for score in roc_auc, average_precision:
+            each = [score(*curve) for curve in curves]
+            values[f"{stage}/{score.__name__}"] = torch.stack(each).mean().float()
+    for name, totals in ("precision", confusion.sum(0).clamp(min=1e-9)), ("recall", sizes):
         values |= {f"{stage}/{name}/{names[n]}": hits[n] / totals[n] for n in present}
     return values
 
 
-def overall_scores(logits: Tensor, classes: Tensor, names: Sequence[str]) -> dict[str, float]:
+def overall_scores(
+    logits: Tensor, classes: Tensor, names: Sequence[str], weights: Tensor | None = None
+) -> dict[str, float]:
     """Those in `TITLES` that the labels define."""
-    found = scores("", logits, classes) | class_scores("", logits, classes, names)
+    found = scores("", logits, classes, None, weights)
+    found |= class_scores("", logits, classes, names, weights)
     return {name: round(float(found[f"/{name}"]), 7) for name in TITLES if f"/{name}" in found}
 
 
-def score_interval(score: str, estimate: float, classes: Tensor, others: int) -> list[float]:
+def score_variance(score: str, value: Any, classes: Tensor) -> Any:
+    """That of `acc`, or of two classes' `roc_auc` (Newcombe 2006), on a random sample."""
+    count = len(classes)
+    if score == "acc":
+        return value * (1 - value) / count
+    pairs = max(1, int(classes.sum()) * int((1 - classes).sum()))
+    overlap = (1 - value) / (2 - value) + value / (1 + value)
+    return value * (1 - value) / pairs * (1 + (count / 2 - 1) * overlap)
+
+
+def score_interval(
+    score: str, estimate: float, classes: Tensor, others: int, design_effect: float = 1.0
+) -> list[float]:
     """A 95% interval for `acc`, or two classes' `roc_auc`, on so many `others` (Wilson 1927).
 
     It holds the scores under which the estimate, from labels of these `classes`, is no surprise.
+    Its variance is `design_effect` times that of a random sample.
     """
     scores, count = np.linspace(0, 1, 2001), len(classes)
-    variance = scores * (1 - scores) / count
-    if score == "roc_auc":  # Newcombe (2006).
-        pairs = max(1, int(classes.sum()) * int((1 - classes).sum()))
-        overlap = (1 - scores) / (2 - scores) + scores / (1 + scores)
-        variance *= count / pairs * (1 + (count / 2 - 1) * overlap)
+    variance = design_effect * score_variance(score, scores, classes)
     variance *= _INFLATION * (1 + count / max(count, others))
     kept = scores[np.abs(scores - estimate) <= _Z * np.sqrt(variance) + scores[1]]
     return [round(float(kept[0]), 4), round(float(kept[-1] + _GAIN * (1 - kept[-1])), 4)]

@@ -1,7 +1,7 @@
 """Reading a user's input into arrays: labels, blocks of features, and an adjacency matrix."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,20 @@ import scipy.sparse
 from graph_reg.core.errors import GraphRegError
 from graph_reg.tables import edges, identity, inputs, labels, nodes, roles
 from graph_reg.tables.cells import holds_sequences
-from graph_reg.tables.encoders import Block, Source, Words, joined_blocks, new_encoders
+from graph_reg.tables.edge_leaks import without_leaking_edges
+from graph_reg.tables.encoders import (
+    Block,
+    Source,
+    Words,
+    joined_blocks,
+    new_encoders,
+)
 from graph_reg.tables.feature_files import read_feature_file
 from graph_reg.tables.kinds import NodeTypes
 from graph_reg.tables.label_files import with_label_files
+from graph_reg.tables.leaks import LeakGuard
 from graph_reg.tables.options import Options, Sources, as_list
+from graph_reg.tables.provenance import Provenance, read_provenance
 from graph_reg.tables.schema import EDGE_COUNTS, Schema
 from graph_reg.tables.table import Table, as_text, listing, normal
 
@@ -44,6 +53,7 @@ class Tables:
     needs_prediction: np.ndarray
     parts: np.ndarray | None
     """As the split column states them, if there is one."""
+    provenance: Provenance
     blocks: dict[str, Block]
     adjacency: scipy.sparse.csr_array | None
     """Its rows are the edges' targets. It has no self-loops."""
@@ -97,8 +107,8 @@ def read_tables(
     classes = labels.read_classes(table, label, options, names, notes)
     values = labels.class_values(table.cells.get(label), classes, earlier_values)
     parts = labels.read_parts(table, taken["split"]) if "split" in taken else None
-    rules = trained.edges if trained else None
-    links = edges.read_edges(lists, options, table.source, ids.keys, layout.has_id_spaces, rules)
+    read = partial(edges.read_edges, lists, options, table.source, ids.keys, layout.has_id_spaces)
+    links = read(trained.edges if trained else None)
 
     node_types = trained.node_types if trained else None
     eligible = np.ones(len(classes), bool)
@@ -116,14 +126,19 @@ def read_tables(
             file.check_against(trained.feature_file)
         schema = replace(trained, text_model=options.text_model or trained.text_model)
         outputs = [encoder.transform(source) for encoder in schema.encoders]
+        provenance = Provenance()
     else:
         readable = classes if parts is None else np.where(parts == 2, -1, classes)
-        found = roles.assign_roles(table, options, taken, readable, eligible & (classes < 0))
+        guard = LeakGuard(readable, eligible & (classes < 0), options.keep_leaks)
+        links = without_leaking_edges(guard, links, read, lists, ids.keys)
+        found = roles.assign_roles(table, options, taken, guard)
         layout = replace(layout, roles=found)
         if options.text_model and not layout.having(roles.TEXT):
             raise table.ask("has no column of text for text_model", "text")
         encoders = new_encoders(found, bool(options.text_model), file)
         outputs = [encoder.fit_transform(source) for encoder in encoders]
+        for encoder, output in zip(encoders, outputs, strict=True):
+            encoder.find_leaks(output, source, guard)
         schema = Schema(
             layout=layout,
             class_names=names,
@@ -135,9 +150,14 @@ def read_tables(
             text_model=options.text_model,
             has_structure=bool(options.structure),
         )
+        provenance = read_provenance(table, found, options, guard)
         if options.structure is None and lists:
             schema = replace(schema, has_structure=_says_little(schema, outputs))
 
+    outputs = [
+        encoder.without_leaks(output) if encoder.leaks else output
+        for encoder, output in zip(schema.encoders, outputs, strict=True)
+    ]
     blocks = joined_blocks(schema.encoders, outputs)
     _check_and_note_features(source, schema, outputs, bool(blocks))
     if links.counts.size:
@@ -151,11 +171,12 @@ def read_tables(
         are_suggested=are_suggested,
         needs_prediction=eligible,
         parts=parts,
+        provenance=provenance,
         blocks=blocks,
         adjacency=links.adjacency,
         is_undirected=links.is_undirected,
         schema=schema,
-        report=table.report(layout.roles, notes) + links.report,
+        report=table.report(layout.roles, notes) + links.report + provenance.leaks,
     )
 
 

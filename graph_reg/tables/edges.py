@@ -53,6 +53,9 @@ class EdgeRules:
     """The types whose edges are counted for each node."""
     reads_direction_in_title: bool = True
     ranks_heavy_weights: bool = True
+    leaking_types: list[str] = field(default_factory=list)
+    leaking_nodes: list[str] = field(default_factory=list)
+    """The edges of these types, and of the nodes with these ids, are left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,6 +158,7 @@ def read_edges(
         return Edges(None, True, np.empty((len(ids), 0)), None, report)
     rules = trained or EdgeRules()
     matrices, typed, report, is_undirected = [], [], [], True
+    leaking = np.flatnonzero(ids.isin(rules.leaking_nodes))
     for number, edges in enumerate(lists):
         table, roles = edges.table, edges.roles
         with ThreadPoolExecutor() as threads:  # This is most of the work, and Arrow frees the GIL.
@@ -164,18 +168,26 @@ def read_edges(
             table.refuse(found < 0, roles[role], f"no node has the id {{}}; {remedy}")
         one_way, notes = _one_way(edges, options, rules)
         is_undirected &= not one_way.any()
-        matrices.append(_merge(ends, _weights(edges), one_way, len(ids), notes))
+        is_leak = np.isin(ends[0], leaking) | np.isin(ends[1], leaking)
+        if "edge_type" in roles or len(lists) > 1:
+            column = roles.get("edge_type")
+            types = folded(table.text(column)) if column else type_of_list(number)
+            rows = pd.DataFrame({"source": ends[0], "target": ends[1], "type": types})
+            is_leak |= rows.type.isin(rules.leaking_types).to_numpy()
+            typed.append(rows[~is_leak])
+        matrices.append(_merge(ends, _weights(edges), one_way, is_leak, len(ids), notes))
         _rescale(matrices[-1].data, rules, notes)
         ignored = dict.fromkeys(table.names, "ignored")
         report += table.report(ignored | {name: role for role, name in roles.items()}, notes)
-        if "edge_type" in roles or len(lists) > 1:
-            column = roles.get("edge_type")
-            types = folded(table.text(column)) if column else f"list {number}"
-            typed.append(pd.DataFrame({"source": ends[0], "target": ends[1], "type": types}))
     adjacency = reduce(scipy.sparse.csr_array.maximum, matrices)
     if trained is None:
         rules = replace(rules, types=_commonest_types(typed))
     return Edges(adjacency, is_undirected, _counts(typed, rules.types, len(ids)), rules, report)
+
+
+def type_of_list(number: int) -> str:
+    """The type of the edges in a list that states none."""
+    return f"list {number}"
 
 
 def _weights(edges: EdgeList) -> np.ndarray | None:
@@ -208,16 +220,18 @@ def _merge(
     ends: list[np.ndarray],
     weights: np.ndarray | None,
     one_way: np.ndarray,
+    is_leak: np.ndarray,
     size: int,
     notes: list[str],
 ) -> scipy.sparse.csr_array:
     """Repeated rows add their weights; an undirected edge listed both ways takes the larger."""
     sources, targets = ends
     values = np.ones(len(sources), bool) if weights is None else weights
-    loops, weightless = sources == targets, (values == 0) & (sources != targets)
+    loops = (sources == targets) & ~is_leak
+    weightless = (values == 0) & ~loops & ~is_leak
 
     def matrix(rows: np.ndarray) -> scipy.sparse.csr_array:
-        rows = rows & ~loops & ~weightless
+        rows = rows & ~loops & ~weightless & ~is_leak
         return scipy.sparse.csr_array((values[rows], (targets[rows], sources[rows])), (size, size))
 
     directed, undirected = matrix(one_way), matrix(~one_way)
@@ -227,6 +241,7 @@ def _merge(
         "undirected edges": undirected.nnz // 2,
         "self-loops, which every node has anyway": int(loops.sum()),
         "edges of weight 0, left out": int(weightless.sum()),
+        "edges that may give the label away, left out": int(is_leak.sum()),
     }
     counts["repeats, merged"] = len(sources) - sum(counts.values())
     notes[:0] = [f"holds {count:,} {what}" for what, count in counts.items() if count]

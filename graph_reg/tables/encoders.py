@@ -4,6 +4,7 @@ An encoder learns what it needs in `fit_transform`, and treats a later export al
 Its fields are plain values, which a checkpoint stores.
 """
 
+import re
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ import scipy.sparse
 from graph_reg.core.errors import GraphRegError
 from graph_reg.tables import cells, roles
 from graph_reg.tables.feature_files import FeatureFile, rows_with
+from graph_reg.tables.leaks import LeakGuard
 from graph_reg.tables.numbers import parse_numbers
 from graph_reg.tables.table import Table, folded, listing, normal
 
@@ -59,6 +61,8 @@ class Encoder(ABC):
     """`title` is the name of its column, or else says what it reads."""
 
     title: str
+    leaks: list[str] = field(default_factory=list, kw_only=True)
+    """The words or items that give the label away."""
 
     @property
     def block(self) -> str:
@@ -74,6 +78,18 @@ class Encoder(ABC):
     def names(self, width: int) -> list[FeatureName]:
         """One for each of its features, given the width of its block."""
         return [FeatureName(self.title)] * width
+
+    def find_leaks(self, output: Any, source: Source, guard: LeakGuard) -> None:
+        """Set `leaks`. A column of categories has been judged as a whole."""
+        if scipy.sparse.issparse(output) and self.block != CATEGORIES:
+            names = [str(name.value) for name in self.names(output.shape[1])]
+            found = guard.items(output, f"{{}} in {self.title}", list(map(repr, names)))
+            self.leaks = [names[place] for place in found]
+
+    def without_leaks(self, output: Any) -> Block:
+        """Given that there are some."""
+        is_kept = ~pd.Series([name.value for name in self.names(output.shape[1])]).isin(self.leaks)
+        return output @ scipy.sparse.diags_array(is_kept.to_numpy(), dtype=output.dtype)
 
 
 @dataclass
@@ -191,6 +207,15 @@ class Words(TokenEncoder):
 class EmbeddedText(Encoder):
     def transform(self, source: Source) -> Block:
         return source.table.text(source.column(self.title))
+
+    def find_leaks(self, output: Any, source: Source, guard: LeakGuard) -> None:
+        words = Words(self.title)
+        words.find_leaks(words.fit_transform(source._replace(notes=[])), source, guard)
+        self.leaks = words.leaks
+
+    def without_leaks(self, output: Any) -> Block:
+        words = re.compile(rf"(?i)\s*\b({'|'.join(map(re.escape, self.leaks))})\b")
+        return output.str.normalize("NFKC").map(lambda text: words.sub("", text))
 
 
 class Items(TokenEncoder):

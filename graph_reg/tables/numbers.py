@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_reg.tables.table import Table, folded
+from graph_reg.tables.table import Table, as_text, folded
 
 NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "?", "\\n", "."]
@@ -71,6 +71,12 @@ def parse_numbers(table: Table, name: str, *, required: bool) -> np.ndarray | No
             return None
     table.refuse(np.isinf(values), name, "{} is not finite; correct it")
     return table.numbers.setdefault(name, values)
+
+
+def holds_dates(table: Table, name: str) -> bool:
+    """Whether a column that `parse_numbers` has read is one of dates."""
+    first = np.flatnonzero(~np.isnan(table.numbers[name]))[:1]
+    return bool(folded(as_text(table.cells[name].iloc[first])).str.fullmatch(_DATE).any())
 
 
 def _parse_plain(cells: pd.Series, decimal: str | None) -> np.ndarray | None:

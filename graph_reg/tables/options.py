@@ -33,6 +33,10 @@ class Options:
         directed: Whether messages go only from source to target. By default, as the input
             states; a plain edge list states nothing, and is undirected.
         split: A column of train, val and test. By default the labelled nodes are split at random.
+        time: A column of dates or numbers. The latest labels are held out, and scored by a model of
+            the earlier ones. By default, Auto does so if a date separates labelled from unlabelled.
+        group: A column whose groups are held out whole. By default, Auto does so if whole groups
+            were labelled.
         val_fraction: The share of each class's labels that chooses the epoch and calibrates.
             With 0, the last epoch is kept.
         test_fraction: The share that is held out to measure accuracy. It may be 0.
@@ -43,6 +47,7 @@ class Options:
         numeric: Columns to read as numbers, whatever they look like.
         categorical: Columns to read as categories.
         text: Columns to read as free text.
+        keep_leaks: Whether to keep the columns, words and edges that may give the label away.
         unlabelled: Labels that mean what a blank does, such as NA. [] makes every label a class.
         text_model: A sentence-transformers model, by name or folder, that embeds the text columns.
         node_type: The column of node types, if its name is not a usual one.
@@ -65,6 +70,8 @@ class Options:
     weighted: bool = True
     directed: bool | None = None
     split: Column | None = None
+    time: Column | None = None
+    group: Column | None = None
     val_fraction: float = 0.2
     test_fraction: float = 0.2
     train_per_class: int | None = None
@@ -74,6 +81,7 @@ class Options:
     numeric: list[Column] | str | None = None
     categorical: list[Column] | str | None = None
     text: list[Column] | str | None = None
+    keep_leaks: bool = False
     unlabelled: list[Column] | str | None = None
     text_model: str | None = None
     node_type: Column | None = None
@@ -91,8 +99,11 @@ class Options:
         check_range("test_fraction", self.test_fraction, 0, 1 - self.val_fraction, ends="[)")
         if self.train_per_class is not None:
             check_range("train_per_class", self.train_per_class, 1)
-            if self.split is not None:
-                raise GraphRegError("A split column leaves no room for train_per_class; drop one.")
+            for name in "split", "time", "group":
+                if getattr(self, name) is not None:
+                    raise GraphRegError(
+                        f"A {name} column leaves no room for train_per_class; drop one."
+                    )
         check_range("val_per_class", self.val_per_class, 0)
         check_range("split_seed", self.split_seed, 0, 2**32 - 1)
         check_range("neighbors", self.neighbors, 1)

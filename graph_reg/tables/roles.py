@@ -1,4 +1,4 @@
-"""What each column of the node table is for, and which give the label away."""
+"""What each column of the node table is for."""
 
 import re
 
@@ -7,6 +7,7 @@ import pandas as pd
 
 from graph_reg.tables import cells as reading
 from graph_reg.tables.labels import PART_NAMES
+from graph_reg.tables.leaks import LeakGuard
 from graph_reg.tables.nodes import is_id_name
 from graph_reg.tables.numbers import MISSING, parse_numbers
 from graph_reg.tables.options import Options, as_list
@@ -15,21 +16,15 @@ from graph_reg.tables.table import Table
 FEATURE_ROLES = "number", "vector", "category", "text", "list"
 NUMERIC, VECTOR, CATEGORY, TEXT, LIST = FEATURE_ROLES
 ID_LIKE = "ignored, as it looks like an id"
-LEAK = "ignored, as it gives the label away; to use it, name it in --data.numeric or categorical"
+LEAK = "ignored, as it may give the label away"
 _SAMPLE_ROWS = 2000
 _MOST_WORDS_IN_A_CATEGORY = 4
-# With fewer labels, an honest column may match them by chance.
-_LEAST_LABELS = 20
 
 
 def assign_roles(
-    table: Table,
-    options: Options,
-    special: dict[str, str],
-    classes: np.ndarray,
-    is_open: np.ndarray,
+    table: Table, options: Options, special: dict[str, str], guard: LeakGuard
 ) -> dict[str, str]:
-    """Each column's role, given the special ones by role. See `gives_label_away` for the arrays."""
+    """Each column's role, given the special ones by role."""
     settings = {
         "numeric": NUMERIC,
         "categorical": CATEGORY,
@@ -44,10 +39,11 @@ def assign_roles(
     taken = {name: CATEGORY if role == "type" else role for role, name in special.items()}
     roles = {}
     for name in table.names:
-        roles[name] = taken.get(name) or asked.get(name) or _role(table, name)
-        if roles[name] in FEATURE_ROLES and name not in taken | asked and (classes >= 0).any():
-            values = comparable(table, name, roles[name])
-            roles[name] = LEAK if gives_label_away(values, classes, is_open) else roles[name]
+        role = roles[name] = taken.get(name) or asked.get(name) or _role(table, name)
+        if role in FEATURE_ROLES and name not in taken and guard.is_active:
+            values = comparable(table, name, role)
+            if guard.column(name, values, role in (NUMERIC, CATEGORY), is_wanted=name in asked):
+                roles[name] = LEAK
     return roles
 
 
@@ -125,41 +121,3 @@ def _list_role(cells: pd.Series) -> str:
         return LIST
     repeats = (np.diff(np.sort(matrix, axis=1), axis=1) == 0).any()
     return VECTOR if repeats or (matrix % 1 != 0).any() or (matrix < 0).any() else LIST
-
-
-def gives_label_away(values: pd.Series, classes: np.ndarray, is_open: np.ndarray) -> bool:
-    """Whether a column tells the labelled nodes' classes, and has nothing to tell of the others.
-
-    Args:
-        values: The column, with NaN for blanks.
-        classes: Each node's class, or a negative number if that is not to be read.
-        is_open: Which nodes lack a label and need a prediction.
-    """
-    codes = pd.factorize(values)[0] + 1
-    known, classes, rest = codes[classes >= 0], classes[classes >= 0], codes[is_open]
-    if len(rest) and not rest.any() and known.all():
-        return True
-    if len(rest) < _LEAST_LABELS / 4:  # Too few to show what an unlabelled node looks like.
-        return len(known) >= _LEAST_LABELS and _is_copy(known, classes)
-    filler = np.bincount(rest).argmax()
-    stands_out, strays = known != filler, (rest != filler).mean()
-    if stands_out.mean() >= 0.9:
-        return strays <= (0.1 if filler == 0 else 0.005)
-    # As in a one-hot copy: it marks a whole class, and would mark several of the rest if honest.
-    marked = pd.Series(stands_out).groupby(classes).mean()
-    marks_classes = stands_out.sum() > 1 and not marked.between(0.1, 0.9, "neither").any()
-    would_show = stands_out.mean() * len(rest) >= 3 and marked.max() >= 0.9
-    return bool(marks_classes and would_show and strays <= min(0.005, stands_out.mean() / 20))
-
-
-def _is_copy(codes: np.ndarray, classes: np.ndarray) -> bool:
-    """Whether, but for a slip, each value is one class's, or one of two values marks one class."""
-    count = len(pd.unique(classes))
-    if not 1 < len(pd.unique(codes[codes > 0])) <= count:
-        return False
-    table = pd.Series(classes)[codes > 0].groupby(codes[codes > 0]).value_counts()
-    table = table.unstack(fill_value=0).to_numpy()
-    follows_class = table.max(axis=0).sum() >= 0.99 * table.sum()
-    owned = np.bincount(table.argmax(axis=0), minlength=len(table))
-    is_one_hot = len(table) == 2 and 1 in owned
-    return bool(follows_class and owned.all() and (len(table) == count or is_one_hot))

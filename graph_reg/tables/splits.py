@@ -1,6 +1,7 @@
 """Dividing a table's labelled nodes, whatever the order of its rows."""
 
 import numpy as np
+import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.tables.options import Options
@@ -30,21 +31,29 @@ def default_shares(cross_validates: bool, tests: bool = True) -> dict[str, float
 
 
 def draw_parts(
-    labels: np.ndarray, stated: np.ndarray | None, hashes: np.ndarray, options: Options, seed: int
+    labels: np.ndarray,
+    stated: np.ndarray | None,
+    hashes: np.ndarray,
+    options: Options,
+    seed: int,
+    apart: dict[str, np.ndarray] | None = None,
 ) -> np.ndarray:
     """0 (train), 1 (validation), 2 (test) or -1 for each node, given the parts that are `stated`.
 
     A class's first node trains and its second validates, so even the rarest class is learned.
+    With each node's `time` or `group` in `apart`, those decide in place of the classes.
     """
     parts = np.where(labels >= 0, 0 if stated is None else stated, -1)
     if not (parts == 0).any():
         raise GraphRegError("The split column marks no labelled node as train; mark some.")
-    if not (parts == 1).any():
-        pool = np.flatnonzero(parts == 0)
-        pool = pool[hashes[pool].argsort()]
+    pool = np.flatnonzero(parts == 0)
+    pool, test_fraction = pool[hashes[pool].argsort()], options.test_fraction * (stated is None)
+    if apart and 1 not in parts:
+        of_pool = {setting: values[pool] for setting, values in apart.items()}
+        parts[pool] = _parts_of_whole_units(of_pool, options.val_fraction, test_fraction, seed)
+    elif 1 not in parts:
         classes, ranks = labels[pool], random_ranks(labels[pool], seed)
         sizes = np.bincount(classes)
-        test_fraction = options.test_fraction if stated is None else 0
         shares = np.array([options.val_fraction, test_fraction], "f")
         val, test = np.outer(shares, sizes.astype("f")).round().astype(int)
         val = np.minimum(val.clip(min=int(options.val_fraction > 0)), sizes - 1)
@@ -55,3 +64,25 @@ def draw_parts(
             val = np.maximum(val, (sizes - train + 1) // 2).clip(max=most)
         parts[pool] = (ranks >= train[classes]).astype(int) + (ranks >= (train + val)[classes])
     return parts
+
+
+def _parts_of_whole_units(
+    apart: dict[str, np.ndarray], val_fraction: float, test_fraction: float, seed: int
+) -> np.ndarray:
+    """Whole groups, or else whole dates, go to one part. With dates, the latest are held out."""
+    units, names = pd.factorize(apart["group" if "group" in apart else "time"])
+    order = np.random.RandomState(seed).permutation(len(names))
+    if "time" in apart:
+        order = pd.Series(apart["time"]).groupby(units).max().to_numpy().argsort(kind="stable")
+    sizes = np.bincount(units)[order] / len(units)
+    parts, end = np.zeros(len(names), int), len(names)
+    for part, fraction in (2, test_fraction), (1, val_fraction):
+        if fraction > 0:
+            if end < 2:
+                raise GraphRegError(
+                    f"The labels have only {len(names)} value(s) of --data.{min(apart)}, too few "
+                    "to hold some out; leave that setting out, or set test_fraction to 0."
+                )
+            count = 1 + np.abs(sizes[1:end][::-1].cumsum() - fraction).argmin()
+            parts[order[end - count : end]], end = part, end - count
+    return parts[units]
