@@ -124,7 +124,7 @@ def report(runs: pd.DataFrame) -> None:
         means.loc["mean"] = means.mean()
         print(f"{budget}\n\n{means.to_markdown(floatfmt='.1f')}\n")
         print(f"The estimate is off by {100 * rows.error.mean():.1f} points on average.")
-        print(f"The interval covers {rows.covered.sum()} of {len(rows)} runs.")
+        print(f"The interval covers {rows.covered.sum()} of {rows.estimate.count()} runs.")
         print(f"The estimate is withheld in {rows.estimate.isna().sum()}.\n")
 
 

@@ -5,7 +5,8 @@ import json
 import shlex
 import shutil
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from lightning import Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
@@ -28,26 +29,30 @@ def of_fit(trainer: Trainer) -> str:
     method, epochs, seconds = result["method"], result["epochs"], result["fit_seconds"]
     is_blend = "members" in result
     work = f"{len(result['members'])} members" if is_blend else f"{epochs} epochs"
-    is_judged = is_blend or "never_predicted" in result
     lines = [f"{method} on {data_of(trainer).title}: {work} in {seconds:.1f} s"]
     if result["best_epoch"] is not None:
         note = f", in the warm-up: {method} did not improve on it" if result["in_warmup"] else ""
         lines.append(f"  best epoch   {result['best_epoch']}{note}")
-    for stage, label in ("val", "validation"), ("test", "test"):
-        # On a user's own graph the verdict has the scores, and says how far they hold.
-        if f"{stage}_ece_after" in result and not is_judged:
-            accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
-            errors = _errors(result[f"{stage}_ece_before"], result[f"{stage}_ece_after"])
-            lines.append(f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}, {errors}")
-    lines.append(f"  run folder   {run_folder(trainer)}")
+    files = [f"  run folder   {run_folder(trainer)}"]
     for title, name in ("predictions", "predictions.csv"), ("report", "report.html"):
         if (run_folder(trainer) / name).exists():
-            lines.append(f"  {title:<13}{run_folder(trainer) / name}")
-    if is_judged:
-        lines += ["", describe(result)]
+            files.append(f"  {title:<13}{run_folder(trainer) / name}")
+    if is_blend or "never_predicted" in result:  # What the scores are worth then comes first.
+        lines += [*files, "", describe(result), "", *_score_lines(result)]
+    else:
+        lines += [*_score_lines(result), *files]
     if isinstance(trainer.logger, TensorBoardLogger) and not is_blend:
         lines.append(f"Watch it: tensorboard --logdir {shlex.quote(trainer.logger.save_dir)}")
-    return "\n".join(lines)
+    return "\n".join(lines).rstrip()
+
+
+def _score_lines(result: dict[str, Any]) -> Iterator[str]:
+    for stage, label in ("val", "validation"), ("test", "test"):
+        has_enough = result.get("assessment", {}).get(stage, {}).get("has_enough_labels", True)
+        if f"{stage}_ece_after" in result and has_enough:
+            accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
+            errors = _errors(result[f"{stage}_ece_before"], result[f"{stage}_ece_after"])
+            yield f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}, {errors}"
 
 
 def of_scores(scores: Mapping[str, float]) -> str:

@@ -45,7 +45,7 @@ def _planetoid(name: str) -> Data:
     return data
 
 
-def _npz(name: str, *, largest_component: bool) -> Data:
+def read_npz(name: str, *, largest_component: bool) -> Data:
     """What PyG's Amazon and Coauthor classes read, without their gigabyte of dense features."""
     (file,) = files = published_files(name)
     with np.load(raw_folder(files) / Path(file.path).name) as arrays:
@@ -70,11 +70,11 @@ def _npz(name: str, *, largest_component: bool) -> Data:
 
 
 def _amazon(name: str) -> Data:
-    return _npz(name, largest_component=True)
+    return read_npz(name, largest_component=True)
 
 
 def _coauthor(name: str) -> Data:
-    return _npz(name, largest_component=False)
+    return read_npz(name, largest_component=False)
 
 
 def _geom_gcn(name: str) -> Data:

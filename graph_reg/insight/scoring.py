@@ -45,9 +45,9 @@ def assessment_of(model: FittedModel, stage: str) -> Assessment:
         return model.cross_validated
     data, stated = model.data, model.data.provenance.stated
     labels = data.test_labels if stage == "test" else data.val_labels
-    if stage == "test" and data.has_marked_test:
+    if stage == "test" and (data.has_marked_test or stated or data.settings.get("train_per_class")):
         comparison = Comparison.of(data, labels, model.labels)
-    else:  # It was drawn from the same nodes as the other parts, which show more together.
+    else:  # The parts were drawn alike, and more labels show more.
         comparison = Comparison.of(data, data.seen_labels)
     groups = stated["group"][labels.nodes.numpy()] if "group" in stated else None
     design = Design([Fold(model.labels.nodes, labels.nodes)], groups)
@@ -57,7 +57,7 @@ def assessment_of(model: FittedModel, stage: str) -> Assessment:
     if shares:
         offsets = model.logits.new_tensor(model.calibration.values["class_offsets"])
         plain = final.adjusted(lambda logits: logits - offsets)
-    elif len(labels) and look_picked_by_class(comparison, plain):
+    elif look_picked_by_class(comparison, plain):
         unknown = class_shares(None, data.class_names)
         shares = correction(comparison, plain, model.labels, unknown).values["class_shares"]
     return assess(data, comparison, plain, final, shares)

@@ -69,7 +69,7 @@ def assumption(assessment: Result) -> list[str]:
     named = listing([f"{shares[name]:.1%} {name}" for name in largest], 5)
     return [
         f"These figures assume that the unlabelled nodes are {named}. The labels cannot confirm "
-        "that, and a class that is rarer than assumed has a lower precision. If you know the "
+        "that, and a class that is rarer than assumed has a lower precision. To assume other "
         "shares, set class_shares."
     ]
 

@@ -63,7 +63,7 @@ class Comparison:
         is_other, nodes = data.needs_prediction.copy(), labels.nodes.numpy()
         is_other[nodes] = is_other[data.seen_labels.nodes] = False
         found = cls(np.flatnonzero(is_other))
-        if data.has_suggested_labels and known is None:
+        if data.has_suggested_labels and (known is None or not data.has_marked_test):
             found.objection = "The labelled nodes were suggested, and so are no random sample."
         if data.provenance.keeps_leaks:
             found.objection = "The model has kept evidence that the unlabelled nodes lack."
@@ -91,7 +91,7 @@ class Comparison:
                 return "The held-out nodes are closer to the training labels than the others are."
         if self.time:
             name, times = self.time
-            if any(times[fold.held_out].min() < times[fold.train].max() for fold in folds):
+            if any(times[fold.held_out].min() <= times[fold.train].max() for fold in folds):
                 return f"The held-out nodes are of the same {name} as the training labels."
         return None
 
@@ -128,17 +128,14 @@ class Comparison:
         others, size = draw.permutation(self.others)[:_SAMPLE], len(own)
         views = list(_views(data, np.concatenate([own.nodes, others]), size))
         critical = kstwobign.isf(_SIGNIFICANCE / len(views))
-
-        def least_gap(count: int) -> float:
-            return max(_LEAST_GAP, critical * (1 / count + 1 / len(others)) ** 0.5)
-
+        least = max(_LEAST_GAP, critical * (1 / size + 1 / len(others)) ** 0.5)
         gaps = [_gaps(values[:size], values[size:], values) for values, *_ in views]
         largest = [each[np.abs(each).argmax()] for each in gaps]
         found = defaultdict(list)
         for place in np.argsort(-np.abs(largest), kind="stable"):
             values, name, phrases = views[place]
             is_named = name in self.columns or (self.time and name == self.time[0])
-            if abs(largest[place]) <= least_gap(size) or is_named:
+            if abs(largest[place]) <= least or is_named:
                 continue
             self.columns.append(name)
             found[phrases[int(largest[place] > 0)]].append(name)
@@ -146,7 +143,7 @@ class Comparison:
                 excess = _excess(values[:size], own.classes.numpy(), values[size:])
                 # Mixtures of many classes explain almost anything, so that takes a further sign.
                 may_mix = data.num_classes == 2 or self.has_equal_classes
-                self.exceeds_classes = not may_mix or bool(excess > least_gap(size))
+                self.exceeds_classes = not may_mix or bool(excess > least)
         self.sentences += [phrase.format(listing(names, 5)) for phrase, names in found.items()]
 
     def _compare_classes(self, labels: Labels) -> None:

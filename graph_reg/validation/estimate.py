@@ -18,12 +18,10 @@ from graph_reg.metrics.scores import (
     score_variance,
 )
 from graph_reg.validation.comparison import Comparison
-from graph_reg.validation.held_out import HeldOut
+from graph_reg.validation.held_out import LEAST_IN_A_TYPICAL_CLASS, HeldOut, typical_class_size
 
 LEAST_LABELS = 5
 """Of a class, for its precision, its recall or its ranking."""
-# With fewer labels in a typical class, a fold's model is too unlike the final one to speak for it.
-_LEAST_IN_A_TYPICAL_CLASS = 3
 # With fewer in either class, holding one out moves the model so far that it ranks the wrong way.
 _LEAST_FOR_ROC_AUC = 10
 _LEAST_GROUPS, _BLOCKS = 5, 20
@@ -105,10 +103,9 @@ def assess(
 
 
 def _has_enough(classes: Tensor, num_classes: int) -> bool:
-    sizes = classes.bincount(minlength=num_classes)
     if headline(num_classes) == "roc_auc":
-        return bool(sizes.min() >= _LEAST_FOR_ROC_AUC)
-    return len(classes) > 0 and bool(sizes[classes].median() >= _LEAST_IN_A_TYPICAL_CLASS)
+        return bool(classes.bincount(minlength=2).min() >= _LEAST_FOR_ROC_AUC)
+    return typical_class_size(classes) >= LEAST_IN_A_TYPICAL_CLASS
 
 
 def _objection(comparison: Comparison, plain: HeldOut) -> str | None:

@@ -10,8 +10,15 @@ from torch import Tensor
 from graph_reg.ensemble import Fold
 from graph_reg.graph import Labels
 
+LEAST_IN_A_TYPICAL_CLASS = 3
+"""With fewer labels, a fold's model is too unlike the final one to speak for it."""
 _LEAST_SHIFT = 0.05
 _MOST_BINS, _LABELS_A_BIN = 5, 25
+
+
+def typical_class_size(classes: Tensor) -> int:
+    """The median, over some labels, of the number of them in the same class."""
+    return int(classes.bincount()[classes].median()) if len(classes) else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +72,7 @@ class HeldOut:
 
         They then have about the others' spread of confidence, and any class `shares`.
         """
-        classes, weights = self.labels.classes, torch.ones(len(self.labels))
+        classes, weights = self.labels.classes, torch.ones(len(self.labels), dtype=torch.float64)
         own, others = (each.softmax(dim=1).amax(dim=1) for each in (self.logits, self.others))
         count = min(max(len(classes) // _LABELS_A_BIN, 1), _MOST_BINS)
         edges = own.sort().values[torch.arange(1, count) * len(own) // count]
@@ -76,4 +83,4 @@ class HeldOut:
             margins = [by_class, *margins, by_class]
         for groups, totals in margins:
             weights = weights * totals[groups] / groups.bincount(weights)[groups]
-        return (weights / weights.mean()).float()
+        return weights / weights.mean()

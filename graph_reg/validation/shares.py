@@ -9,9 +9,9 @@ from graph_reg.ensemble.propagation import class_shares as shares_of_labels
 from graph_reg.graph import Labels
 from graph_reg.metrics.calibration import TemperatureScaling, completed_shares
 from graph_reg.validation.comparison import LEAST_OTHERS, Comparison
-from graph_reg.validation.held_out import HeldOut
+from graph_reg.validation.held_out import LEAST_IN_A_TYPICAL_CLASS, HeldOut, typical_class_size
 
-_MOST_STEPS = 30
+_MOST_STEPS, _LEAST_LABELS_FOR_STEPS = 30, 10
 _CAUTIOUS_OFFSET = 0.25
 _STANDARD_ERRORS = 2
 
@@ -20,7 +20,8 @@ def look_picked_by_class(comparison: Comparison, held: HeldOut) -> bool:
     """By their counts, by columns that differ as other shares would make them, or by the model."""
     in_columns = bool(comparison.columns) and not comparison.is_of_another_kind
     has_signs = comparison.has_equal_classes or in_columns or held.has_shifted(standard_errors=4)
-    return has_signs and len(comparison.others) >= LEAST_OTHERS
+    has_enough = typical_class_size(held.labels.classes) >= LEAST_IN_A_TYPICAL_CLASS
+    return has_signs and has_enough and len(comparison.others) >= LEAST_OTHERS
 
 
 def correction(
@@ -33,8 +34,9 @@ def correction(
     prior = own.mean(dim=0)
     if held.design.description:  # Such folds learn other shares than the final model.
         prior = shares_of_labels(trained, len(given)).double()
-    # Further steps take it that the shares are all that differs.
-    steps = 1 if comparison.is_of_another_kind else _MOST_STEPS
+    # Further steps take it that the shares are all that differs, and must know their own error.
+    is_known = typical_class_size(held.labels.classes) >= _LEAST_LABELS_FOR_STEPS
+    steps = _MOST_STEPS if is_known and not comparison.is_of_another_kind else 1
     shares = completed_shares(given, _estimate(own, held.labels.classes, others, prior, steps))
     offsets = (shares / prior).log()
     if comparison.is_of_another_kind and all(map(math.isnan, given.values())):
