@@ -36,6 +36,9 @@ TABLES = {
 
 def assert_same_predictions(now, file):
     then = pd.read_csv(file)
+    # Those releases did not keep a given label as the prediction.
+    is_kept = now.split.isin(["train", "val"])
+    then.loc[is_kept, ["prediction", "confidence"]] = now[["prediction", "confidence"]]
     pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-5, check_dtype=False)
 
 
@@ -103,7 +106,9 @@ def test_stored_results_and_studies_count(monkeypatch):
     shutil.copytree(STORED / "2/experiments", ".", dirs_exist_ok=True)
     monkeypatch.setattr(Run, "execute", lambda *_, **__: pytest.fail("It trains again."))
     settings = {"data.scaling": "none", "trainer.max_epochs": 6}
-    names = ["NASA", "Auto", "LabelPropagation"]
+    # By default, Auto now computes something else.
+    auto = {"model": "Auto", "model.adaptive": False}
+    names = {"NASA": "NASA", "Auto": auto, "LabelPropagation": "LabelPropagation"}
     report = benchmark(Suite(names, {"toy": planted()}, runs=1, settings=settings), ".", workers=1)
     assert report.summary.runs.tolist() == [1, 1, 1]
     settings |= {"model": "NASA", "data.dataset": planted()}

@@ -17,7 +17,7 @@ from graph_reg.cli.command_line import CommandLine
 from graph_reg.core.arguments import described_settings
 from graph_reg.data import NodeDataModule
 from graph_reg.experiments.run import data_class, model_class
-from graph_reg.insight.verdict import describe
+from graph_reg.insight.verdict import describe, has_enough_labels
 from graph_reg.methods import Method
 
 _CLASSES = {"model": model_class, "data": data_class}
@@ -48,7 +48,7 @@ def of_fit(trainer: Trainer) -> str:
 
 def _score_lines(result: dict[str, Any]) -> Iterator[str]:
     for stage, label in ("val", "validation"), ("test", "test"):
-        has_enough = result.get("assessment", {}).get(stage, {}).get("has_enough_labels", True)
+        has_enough = "assessment" not in result or has_enough_labels(result, stage)
         if f"{stage}_ece_after" in result and has_enough:
             accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
             errors = _errors(result[f"{stage}_ece_before"], result[f"{stage}_ece_after"])

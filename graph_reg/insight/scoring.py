@@ -9,6 +9,7 @@ from graph_reg.ensemble import Fold, Task
 from graph_reg.ensemble.fitting import CrossValidation, baselines_for
 from graph_reg.graph import Labels
 from graph_reg.insight.fitted import FittedModel
+from graph_reg.insight.suggestion import lacks_label
 from graph_reg.metrics.scores import class_scores, overall_scores, scores
 from graph_reg.validation.comparison import Comparison
 from graph_reg.validation.estimate import Assessment, assess
@@ -45,9 +46,10 @@ def assessment_of(model: FittedModel, stage: str) -> Assessment:
         return model.cross_validated
     data, stated = model.data, model.data.provenance.stated
     labels = data.test_labels if stage == "test" else data.val_labels
-    if stage == "test" and (data.has_marked_test or stated or data.settings.get("train_per_class")):
+    is_apart = data.has_marked_test or data.settings.get("train_per_class")
+    if stage == "test" and (is_apart or not lacks_label(data).any()):
         comparison = Comparison.of(data, labels, model.labels)
-    else:  # The parts were drawn alike, and more labels show more.
+    else:  # The parts were drawn from the same labels, of which more show more.
         comparison = Comparison.of(data, data.seen_labels)
     groups = stated["group"][labels.nodes.numpy()] if "group" in stated else None
     design = Design([Fold(model.labels.nodes, labels.nodes)], groups)

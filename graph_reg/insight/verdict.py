@@ -18,15 +18,20 @@ def stage_of(result: Result) -> str:
     return "test" if "test" in result.get("assessment", {}) else "val"
 
 
+def has_enough_labels(result: Result, stage: str) -> bool:
+    """Whether that part's scores say anything, if only of the labelled nodes."""
+    return result.get("assessment", {}).get(stage, {}).get("has_enough_labels", False)
+
+
 def describe(result: Result) -> str:
     """What to expect, any members, the comparison with the baselines, and warnings."""
     stage = stage_of(result)
     assessment = result.get("assessment", {}).get(stage, {})
     blocks = ["\n".join([*expectation(assessment), *differences(assessment)])]
-    if assessment.get("has_enough_labels"):
-        if "members" in result:
-            rows = [(row["member"], row) for row in result["members"]]
-            blocks += [_table("Member, cross-validated", rows, result, weight=".2f", seconds=".1f")]
+    if "members" in result and has_enough_labels(result, "val"):
+        rows = [(row["member"], row) for row in result["members"]]
+        blocks += [_table("Member, cross-validated", rows, result, weight=".2f", seconds=".1f")]
+    if has_enough_labels(result, stage):
         rows = [(result["method"], own_scores(result, stage)), *result["baselines"][stage].items()]
         usual = "Cross-validated" if "members" in result else "On the validation nodes"
         blocks += [_table("On the test nodes" if stage == "test" else usual, rows, result)]
@@ -46,7 +51,7 @@ def expectation(assessment: Result) -> list[str]:
         *map(ranking, assessment["top_ranked"]),
         f"Expected {TITLES[estimate['score']]} on the unlabelled nodes: "
         f"{estimate['value']:.1%} (95% interval {low:.1%} to {high:.1%}).",
-        *assumption(assessment),
+        *assumptions(assessment),
     ]
 
 
@@ -61,17 +66,19 @@ def ranking(top: Result) -> str:
     )
 
 
-def assumption(assessment: Result) -> list[str]:
-    """The class shares that the figures rest on, if those are not the labels' own."""
-    if not (shares := assessment.get("assumed_shares")):
-        return []
-    largest = sorted(shares, key=shares.get, reverse=True)
-    named = listing([f"{shares[name]:.1%} {name}" for name in largest], 5)
-    return [
-        f"These figures assume that the unlabelled nodes are {named}. The labels cannot confirm "
-        "that, and a class that is rarer than assumed has a lower precision. To assume other "
-        "shares, set class_shares."
-    ]
+def assumptions(assessment: Result) -> list[str]:
+    """What the figures rest on, and the labels cannot confirm."""
+    lines = []
+    if shares := assessment.get("assumed_shares"):
+        largest = sorted(shares, key=shares.get, reverse=True)
+        named = listing([f"{shares[name]:.1%} {name}" for name in largest], 5)
+        lines.append(
+            f"These figures assume that the unlabelled nodes are {named}. A class that is rarer "
+            "than that has a lower precision. To assume other shares, set class_shares."
+        )
+    if time := assessment.get("assumed_steady"):
+        lines.append(f"These figures assume that what marks a class does not change with {time}.")
+    return lines
 
 
 def differences(assessment: Result) -> list[str]:
@@ -87,8 +94,7 @@ def differences(assessment: Result) -> list[str]:
 def warnings(result: Result, stage: str) -> list[str]:
     """Sentences on baselines that win, and on classes that are never predicted."""
     method, own, lines = result["method"], own_scores(result, stage), []
-    has_enough = result.get("assessment", {}).get(stage, {}).get("has_enough_labels")
-    baselines = result["baselines"][stage] if has_enough else {}
+    baselines = result["baselines"][stage] if has_enough_labels(result, stage) else {}
     score = headline(result["num_classes"]) if "roc_auc" in own else "acc"
     winners = [name for name, found in baselines.items() if found[score] > own[score]]
     if winners:

@@ -70,8 +70,9 @@ class LeakGuard:
         unusual = codes != usual
         by_value = scipy.sparse.eye_array(codes.max() + 1, format="csr")[codes]
         if len(self._exclusive(scipy.sparse.csr_array(unusual[:, None]))):
-            is_high = unusual & (values.where(unusual).rank(pct=True) > 0.5)
-            parts = scipy.sparse.hstack([by_value, scipy.sparse.csr_array(is_high.array[:, None])])
+            ranks = values.where(unusual).rank(pct=True).to_numpy()
+            halves = scipy.sparse.csr_array(np.stack([ranks <= 0.5, ranks > 0.5], axis=1))
+            parts = scipy.sparse.hstack([by_value, halves])
             holders = unusual if usual == 0 or self._are_telling(parts).any() else None
         else:
             found = self._leaks(by_value, may_be_groups=True) if each_value else codes[:0]

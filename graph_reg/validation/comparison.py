@@ -21,6 +21,8 @@ LEAST_OTHERS = 20
 _SAMPLE, _PREDICTED = 1000, 5000
 # How often chance alone may pass for a difference in some column.
 _SIGNIFICANCE = 0.005
+# Nothing shows how classes will behave at a later date, so a slight sign of change is enough.
+_SIGNIFICANCE_OF_DRIFT = 0.1
 # The least gap between two cumulative distributions that is worth a word.
 _LEAST_GAP = 0.12
 # A date separates if a labelled node is on the same side of an unlabelled one so often.
@@ -127,7 +129,9 @@ class Comparison:
         own = labels.select(torch.from_numpy(draw.permutation(len(labels))[:_SAMPLE]))
         others, size = draw.permutation(self.others)[:_SAMPLE], len(own)
         views = list(_views(data, np.concatenate([own.nodes, others]), size))
-        critical = kstwobign.isf(_SIGNIFICANCE / len(views))
+        critical = kstwobign.isf(
+            (_SIGNIFICANCE_OF_DRIFT if self.time else _SIGNIFICANCE) / len(views)
+        )
         least = max(_LEAST_GAP, critical * (1 / size + 1 / len(others)) ** 0.5)
         gaps = [_gaps(values[:size], values[size:], values) for values, *_ in views]
         largest = [each[np.abs(each).argmax()] for each in gaps]

@@ -81,7 +81,9 @@ def assess(
             f"{_LEAST_FOR_ROC_AUC} of each class, and fit Auto."
         )
     if objection := _objection(comparison, plain):
-        return withheld(f"{objection} {_RANDOM_TEST}")
+        may_refold = not final.design.description and len(final.design.folds) == 1
+        further = " Or fit Auto, which can hold labels out in other ways." if may_refold else ""
+        return withheld(f"{objection} {_RANDOM_TEST}{'' if comparison.objection else further}")
 
     weights = final.weights(shares) if shares or comparison.is_of_another_kind else None
     value = overall_scores(final.logits, labels.classes, data.class_names, weights)[score]
@@ -98,7 +100,8 @@ def assess(
         low = round(max(low - allowance - max(value - unweighted, 0), 0), 4)
         high = round(min(high + allowance / 2, 1), 4)
     summary["estimate"] = {"score": score, "value": value, "interval": [low, high]}
-    summary |= {"assumed_shares": shares, "top_ranked": _top_ranked(data, final, weights)}
+    summary["top_ranked"] = _top_ranked(data, final, weights)
+    summary |= {"assumed_shares": shares, "assumed_steady": comparison.time and comparison.time[0]}
     return Assessment(labels, final.logits, weights, plain.logits, summary)
 
 
@@ -115,7 +118,6 @@ def _objection(comparison: Comparison, plain: HeldOut) -> str | None:
         return reason
     if design.groups is not None and _effective_count(np.bincount(design.groups)) < _LEAST_GROUPS:
         return "The labels lie in too few groups."
-    # Nothing shows how classes will behave later, so a slight sign of change is enough.
     if comparison.time and (comparison.columns or plain.has_shifted(standard_errors=2)):
         return f"The nodes change with {comparison.time[0]}, and what marks a class may change too."
     return None

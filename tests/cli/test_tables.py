@@ -47,7 +47,7 @@ def test_two_commands_give_the_missing_labels(genres, capsys, monkeypatch):
     assert found.split.value_counts().to_dict() == {"none": 540, "train": 36, "val": 12, "test": 12}
     probabilities = found[["p_crime", "p_fantasy", "p_science"]]
     assert np.allclose(probabilities.sum(axis=1), 1)
-    assert found.confidence.equals(probabilities.max(axis=1))
+    assert found.confidence.tolist() == [row[f"p_{row.prediction}"] for _, row in found.iterrows()]
     assert found.filter(like="embedding_").shape == (600, 32)
     assert (found.prediction == genres)[found.split == "test"].mean() == pytest.approx(
         result["test_acc"]

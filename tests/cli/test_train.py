@@ -57,7 +57,8 @@ def test_a_checkpoint_alone_restores_the_model_and_the_split(capsys):
     cli(f"predict --ckpt_path {BEST} --output out.csv")
     table = pd.read_csv("out.csv")
     assert table.split.value_counts().to_dict() == {"test": 1447, "val": 300, "train": 50}
-    assert (table.prediction == table.filter(like="p_").to_numpy().argmax(axis=1)).all()
+    likeliest = table.filter(like="p_").to_numpy().argmax(axis=1)
+    assert table.prediction.equals(table.label.where(table.split != "test", likeliest))
 
 
 def test_a_pyg_dataset_is_rebuilt_from_the_checkpoint(capsys, real_data):

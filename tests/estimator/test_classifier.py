@@ -40,7 +40,8 @@ def test_fit_predict_save_and_load(library, method):
     states = torch.get_rng_state(), np.random.get_state()[1], random.getstate()  # noqa: NPY002
     model = quick(method).fit(nodes[::-1], edges, label="genre")
     assert (model.predict() == genres[::-1]).mean() > 0.6
-    assert np.array_equal(model.classes_[model.predict_proba().argmax(axis=1)], model.predict())
+    likeliest, given = model.classes_[model.predict_proba().argmax(axis=1)], nodes.genre[::-1]
+    assert np.array_equal(model.predict(), given.where(given.notna(), likeliest))
     assert np.allclose(model.predict_proba(nodes, edges)[::-1], model.predict_proba(), atol=0.01)
     assert set(Path().rglob("*")) == files
 
@@ -75,7 +76,7 @@ def test_a_networkx_graph(capsys):
         del graph.nodes[node]["club"]
     model = quick(verbose=True).fit(graph, label="club")
     assert (model.predict() == clubs).mean() > 0.85
-    assert "label propagation" in capsys.readouterr().out
+    assert "Too few labels" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("method", ["Auto", "NASA"])
@@ -202,7 +203,7 @@ def test_the_method_s_settings_are_parameters(method):
 def test_score_is_the_accuracy_on_given_or_on_unseen_labels(library):
     nodes, edges, genres = library
     model = quick("LabelPropagation").fit(nodes, edges, "genre")
-    hits = model.predict() == genres
+    hits = model.classes_[model.predict_proba().argmax(axis=1)] == genres
     assert model.score(y=genres) == pytest.approx(hits.mean())
     assert model.score(nodes, edges, genres, np.arange(600) < 9) == pytest.approx(hits[:9].mean())
     assert model.score(nodes.assign(genre=genres), edges) == pytest.approx(hits[60:].mean())

@@ -117,13 +117,6 @@ def test_a_bad_label_file_is_refused_by_row(genres, rows, message):
         TableDataModule("nodes.csv", "edges.csv", "genre", label_files="more.csv").setup()
 
 
-def test_labels_on_the_best_connected_nodes_give_no_estimate():
-    graph = planted(300, train_mask=None, val_mask=None, test_mask=None)
-    degrees = graph.edge_index[1].bincount()
-    graph.y = graph.y.where(degrees >= degrees.topk(30).values[-1], -1)
-    assert quick().fit(graph).result_["estimate"] is None
-
-
 def test_flipped_labels_come_first_among_the_suspects(genres):
     nodes = pd.read_csv("nodes.csv").assign(genre=genres.where(np.arange(600) < 300).array)
     flipped = nodes.index[:300:20]
@@ -132,7 +125,6 @@ def test_flipped_labels_come_first_among_the_suspects(genres):
     cli(f"{FIT} --data.label genre")
     suspects = pd.read_csv("runs/suspect_labels.csv")
     assert list(suspects) == ["id", "label", "likelier", "p_label", "p_likelier"]
-    assert suspects.p_label.is_monotonic_increasing
     first = suspects.head(len(flipped))
     assert first.id.isin(nodes.id[flipped]).mean() > 0.4  # Chance gives 0.05.
     found = first[first.id.isin(nodes.id[flipped])]

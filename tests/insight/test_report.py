@@ -24,7 +24,7 @@ def write_tables(names, size=240):
     draw = np.random.default_rng(0)
     classes = np.arange(size) % len(names)
     columns = {"signal": classes + draw.normal(0, 0.3, size), HOSTILE: draw.normal(size=size)}
-    labels = np.where(np.arange(size) < 0.7 * size, np.array(names)[classes], "")
+    labels = np.where(draw.random(size) < 0.7, np.array(names)[classes], "")
     ids = [f"<b>{number}</b>" for number in range(size)]
     pd.DataFrame({"id": ids, **columns, "kind": labels}).to_csv("nodes.csv", index=False)
     ends = {"source": ids, "target": np.roll(ids, len(names))}
@@ -78,28 +78,29 @@ def test_users_text_is_never_markup():
 def test_the_page_says_what_the_result_does():
     page = report_of(["a", "b", "c"]).read_text(encoding="utf-8")
     result = pd.read_json("runs/result.json", typ="series")
-    low, high = result.estimate["interval"]
+    (low, high), size = result.estimate["interval"], pd.read_csv("nodes.csv").kind.eq("b").sum()
     assert f"<b>{result.val_acc:.0%}</b>" in section(page, "verdict")
     assert f"{low:.0%} to {high:.0%}" in section(page, "verdict")
-    assert f"{result.val_recall_b:.0%}</td><td>56</td>" in section(page, "classes")
+    assert f"{result.val_recall_b:.0%}</td><td>{size}</td>" in section(page, "classes")
     assert section(page, "columns").index("signal") < section(page, "columns").index(HOSTILE)
 
 
 @pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 def test_every_method_s_run_on_tables_has_one(method):
-    write_tables(["a", "b"], 60)
-    fit(
+    write_tables(["a", "b", "c"], 120)
+    trainer = fit(
         method,
         TableDataModule("nodes.csv", "edges.csv", "kind"),
         epochs=3,
         trainer={"logger": False},
     )
-    assert "Scored on 8 labelled nodes" in Path("report.html").read_text(encoding="utf-8")
+    held_out = len(trainer.datamodule.val_labels)
+    assert f"Scored on {held_out} labelled nodes" in Path("report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("settings", [{"val_fraction": 0}, {"batch_size": 32}])
 def test_without_held_out_labels_or_in_batches(settings):
-    write_tables(["a", "b"], 90)
+    write_tables(["a", "b", "c"], 120)
     data = TableDataModule("nodes.csv", "edges.csv", "kind", **settings)
     fit(METHODS["NASA"], data, epochs=3, trainer={"logger": False})
     page = Path("report.html").read_text(encoding="utf-8")

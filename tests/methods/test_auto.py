@@ -182,7 +182,8 @@ def test_with_one_label_a_class_it_gives_no_estimate():
 
 
 def test_class_weights_multiply_the_probabilities():
-    plain, weighted = (predicted(auto(epochs=3, class_weight=w)) for w in (None, {2: 10}))
+    plain = predicted(auto(epochs=3, adaptive=False))
+    weighted = predicted(auto(epochs=3, class_weight={2: 10}))
     expected = plain * torch.tensor([1, 1, 10])
     assert_close(weighted, expected / expected.sum(dim=1, keepdim=True))
 

@@ -115,10 +115,12 @@ def test_tables_name_their_classes_and_a_checkpoint_keeps_its_shares(capsys):
     data = "--data.nodes nodes.csv --data.edges edges.csv --data.label genre"
     short = "--trainer.logger false --trainer.max_epochs 5"
     cli([*f"fit {data} {short} --model.class_shares".split(), "{crime: 0.999}"])
-    assert "these scores do not tell" in capsys.readouterr().out
-    assert "other class shares" in Path("runs/report.html").read_text(encoding="utf-8")
+    assumption = "assume that the unlabelled nodes are 99.9% crime"
+    assert assumption in capsys.readouterr().out
+    assert assumption in Path("runs/report.html").read_text(encoding="utf-8")
     result = json.loads(Path("runs/result.json").read_text())
-    assert (result["class_shares"]["crime"], result["estimate"]) == (0.999, None)
+    assert result["class_shares"]["crime"] == 0.999
+    assert result["val_acc"] == pytest.approx(result["val_recall_crime"], abs=0.002)
     predict = "predict --ckpt_path runs/checkpoints/best.ckpt"
     cli(predict)
     predictions = pd.read_csv("predictions.csv").prediction

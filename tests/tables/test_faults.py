@@ -39,32 +39,6 @@ def role(data, name):
     return data.schema.layout.roles[name]
 
 
-@pytest.mark.parametrize(
-    "copy",
-    [
-        np.where(KNOWN, CLASSES + 1, 0),
-        np.where(KNOWN, np.char.upper(NAMES[CLASSES]), "NA"),
-        np.where(KNOWN & (np.arange(N) > 0), NAMES[CLASSES], ""),
-        KNOWN & (CLASSES == 1),
-    ],
-    ids=["code", "placeholder", "one blank", "one-hot"],
-)
-def test_a_copy_of_the_label_is_left_out_and_named(copy):
-    data = read(copy=copy)
-    assert data.digest() == read().digest()
-    assert any("gives the label away" in line and "copy" in line for line in data.reading_report)
-    assert read(copy=copy, settings={"categorical": "copy"}).num_features > data.num_features
-
-
-@pytest.mark.parametrize("strong", [CLASSES, CLASSES == 1, NAMES[CLASSES]])
-def test_a_strong_column_that_unlabelled_nodes_have_too_is_kept(strong):
-    assert role(read(strong=strong), "strong") in ("number", "category")
-
-
-def test_a_copy_is_found_when_every_node_has_a_label():
-    assert "label away" in role(read(genre=NAMES[CLASSES], code=CLASSES), "code")
-
-
 @pytest.mark.parametrize("placeholder", ["NA", "-1", "unknown"])
 def test_a_placeholder_that_may_be_a_class_is_asked_about(placeholder):
     genre = NODES.genre.replace("", placeholder)

@@ -159,9 +159,9 @@ def test_a_benchmark_shows_one_class_s_recall():
 
 def test_a_fit_says_when_a_baseline_wins_and_a_class_is_never_predicted(capsys):
     draw = np.random.default_rng(0)
-    nodes = pd.DataFrame({"id": range(400), "views": draw.normal(size=400)})
+    nodes = pd.DataFrame({"id": range(1200), "views": draw.normal(size=1200)})
     nodes.assign(kind=np.where(nodes.views > 1.5, "star", "plain")).to_csv("n.csv", index=False)
-    pd.DataFrame(draw.integers(400, size=(8000, 2))).to_csv("e.csv", index=False, header=False)
+    pd.DataFrame(draw.integers(1200, size=(24000, 2))).to_csv("e.csv", index=False, header=False)
     data = "--data.nodes n.csv --data.edges e.csv --data.label kind"
     cli(f"fit --model Supervised {data} --trainer.max_epochs 40 --trainer.logger false")
     shown = capsys.readouterr().out
