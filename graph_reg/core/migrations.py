@@ -69,6 +69,9 @@ def _from_2(checkpoint: Checkpoint, header: dict[str, Any]) -> None:
         labels, (num_nodes, _) = ensemble.pop("labels"), ensemble.pop("graph")
         checkpoint["fingerprint"] = {"labels": labels, "num_nodes": num_nodes, **known_by}
         checkpoint["findings"] = ensemble.pop("findings")
+        withheld = "This model's labels were not compared with the other nodes; fit it again."
+        summary = {"has_enough_labels": True, "estimate": None, "withheld": withheld}
+        checkpoint["findings"]["assessment"] = {"val": summary}
         ensemble |= {"num_nodes": num_nodes, "num_labels": len(labels["nodes"])}
         ensemble["label_free_blend"] = ensemble.pop("blind_blend")
         ensemble["task_settings"] = {

@@ -27,6 +27,7 @@ from graph_reg.tables.splits import draw_parts
 from graph_reg.tables.table import as_text
 
 Source: TypeAlias = str | Path | pd.DataFrame
+_DRAWN_BY = (*SPLIT_SETTINGS, "time", "group")
 
 
 class _Loaded(NamedTuple):
@@ -198,7 +199,7 @@ class TableDataModule(NodeDataModule):
                 "schema": self.schema.state(),
                 "table_scaler": self._scaler.state(),
                 "files": list(map(str, self.input_files)),
-                "split_settings": {name: getattr(self.options, name) for name in SPLIT_SETTINGS},
+                "split_settings": {name: getattr(self.options, name) for name in _DRAWN_BY},
                 "parts": [torch.from_numpy(read.hashes[nodes]) for nodes in parts],
                 "classes": torch.from_numpy(read.labels[np.concatenate(parts[:2])]),
                 "rows": torch.from_numpy(read.identity.distinct_rows()[np.concatenate(parts)]),

@@ -1,6 +1,6 @@
 """A fitted model beside its data. All else in this package is a function of that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import torch
@@ -38,6 +38,7 @@ class FittedModel:
         source: What gives the network, to try it on altered graphs.
         calibration: What calibrates that network's logits.
         cross_validated: What its folds showed, if it has cross-validated on this data.
+        assessments: What its validation and its test labels show, once that has been asked.
     """
 
     data: NodeDataModule
@@ -46,6 +47,7 @@ class FittedModel:
     source: NetworkSource
     calibration: TemperatureScaling
     cross_validated: Assessment | None = None
+    assessments: dict[str, Assessment] = field(default_factory=dict)
 
     @property
     def batch(self) -> Batch:

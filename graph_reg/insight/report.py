@@ -42,8 +42,7 @@ def advise(model: FittedModel) -> Advice:
 def render(model: FittedModel, result: dict[str, Any], advice: Advice) -> str:
     """The page as one HTML file. It judges by the test labels, if the `result` has scored them."""
     data, stage = model.data, verdict.stage_of(result)
-    judged = assessment_of(model, stage)
-    checked = judged if stage == "val" else assessment_of(model, "val")
+    judged, checked = assessment_of(model, stage), assessment_of(model, "val")
     assessment = result.get("assessment", {}).get(stage, {})
 
     environment = jinja2.Environment(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from graph_reg.data.class_settings import class_shares
@@ -30,38 +31,53 @@ def baseline_scores(model: FittedModel, held_out: Labels) -> dict[str, dict[str,
 
 def scores_on_test(model: FittedModel) -> Result:
     """What `test` would add to the result, if the split has test labels."""
-    labels, names = model.data.test_labels, model.data.class_names
+    labels = model.data.test_labels
     if len(labels) == 0:
         return {}
-    logits = model.logits[labels.nodes]
-    found = scores("test", logits, labels.classes) | class_scores(
-        "test", logits, labels.classes, names
-    )
-    return {name.replace("/", "_"): round(float(value), 7) for name, value in found.items()}
+    found = _all_scores("test", model.logits[labels.nodes], labels.classes, model.data.class_names)
+    return {name.replace("/", "_"): round(value, 7) for name, value in found.items()}
+
+
+def _all_scores(
+    stage: str, logits: Tensor, classes: Tensor, names: list[str], weights: Tensor | None = None
+) -> dict[str, float]:
+    found = scores(stage, logits, classes, None, weights)
+    found |= class_scores(stage, logits, classes, names, weights)
+    return {name: float(value) for name, value in found.items()}
 
 
 def assessment_of(model: FittedModel, stage: str) -> Assessment:
     """What the labels of the part `val` or `test` say of the predictions for the other nodes."""
     if stage == "val" and model.cross_validated:
         return model.cross_validated
-    data, stated = model.data, model.data.provenance.stated
+    if stage not in model.assessments:
+        model.assessments[stage] = _assess_part(model, stage)
+    return model.assessments[stage]
+
+
+def _assess_part(model: FittedModel, stage: str) -> Assessment:
+    data, groups = model.data, model.data.provenance.stated.get("group")
     labels = data.test_labels if stage == "test" else data.val_labels
+    labels = labels.select(~torch.isin(labels.nodes, model.labels.nodes))
     is_apart = data.has_marked_test or data.settings.get("train_per_class")
-    if stage == "test" and (is_apart or not lacks_label(data).any()):
+    stands_alone = stage == "test" and (is_apart or not lacks_label(data).any())
+    if stands_alone:
         comparison = Comparison.of(data, labels, model.labels)
     else:  # The parts were drawn from the same labels, of which more show more.
         comparison = Comparison.of(data, data.seen_labels)
-    groups = stated["group"][labels.nodes.numpy()] if "group" in stated else None
-    design = Design([Fold(model.labels.nodes, labels.nodes)], groups)
-    others = comparison.sample_of_others(labels)
+    fold = Fold(model.labels.nodes, labels.nodes)
+    design = Design([fold], None if groups is None else groups[labels.nodes.numpy()])
+    others, calibration = comparison.sample_of_others(labels), model.calibration.values
     final = HeldOut(labels, model.logits[labels.nodes], model.logits[others], design)
-    plain, shares = final, model.calibration.values.get("class_shares")
-    if shares:
-        offsets = model.logits.new_tensor(model.calibration.values["class_offsets"])
-        plain = final.adjusted(lambda logits: logits - offsets)
-    elif look_picked_by_class(comparison, plain):
+    offsets = torch.tensor(calibration.get("class_offsets", 0.0))
+    plain, shares = final.adjusted(lambda logits: logits - offsets), calibration.get("class_shares")
+    if look_picked_by_class(comparison, plain):
         unknown = class_shares(None, data.class_names)
-        shares = correction(comparison, plain, model.labels, unknown).values["class_shares"]
+        shares = (
+            shares or correction(comparison, plain, model.labels, unknown).values["class_shares"]
+        )
+    elif stands_alone:  # Such a test shows the true shares, whatever the model has assumed.
+        shares = None
     return assess(data, comparison, plain, final, shares)
 
 
@@ -88,8 +104,6 @@ def cross_validated_scores(
 ) -> Result:
     """Those of the members, of the baselines and, as validation scores, of the blend."""
     logits, classes, weights = assessment.logits, assessment.labels.classes, assessment.weights
-    own = scores("val", logits, classes, None, weights)
-    own |= class_scores("val", logits, classes, names, weights)
     offsets: Tensor | float = 0.0
     if shares := assessment.summary.get("assumed_shares"):  # The others learn of them too.
         counts = classes.bincount(minlength=len(names)) + 0.5
@@ -107,7 +121,7 @@ def cross_validated_scores(
         "notes": validation.notes,
         "members": members,
         "baselines": {"val": baselines},
-        **{name: float(value) for name, value in own.items()},
+        **_all_scores("val", logits, classes, names, weights),
         "estimate": assessment.summary["estimate"],
         "assessment": {"val": assessment.summary},
     }

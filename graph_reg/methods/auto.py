@@ -112,20 +112,28 @@ class Auto(LabelReader):
             comparison.sample_of_others(labels),
         )
         plain = HeldOut(validation.labels, validation.logits, validation.of_others, design)
-        shares = None
-        if self.assumed_shares is not None or look_picked_by_class(comparison, plain):
-            corrected = correction(
-                comparison, plain, labels, class_shares(self.assumed_shares, names)
-            )
-            shares = corrected.values["class_shares"]
-            if self.assumed_shares is not None or (self.adaptive and self.class_weight is None):
-                self.calibration = corrected
-        final = plain.adjusted(lambda logits: self.calibration(logits + ensemble.offsets))
-        assessment = assess(data, comparison, plain, final, shares)
-        scores = cross_validated_scores(validation, ensemble.blend.weights, assessment, names)
+        self._assessment = self._calibrate(data, comparison, plain, ensemble.offsets)
+        scores = cross_validated_scores(validation, ensemble.blend.weights, self._assessment, names)
         self.ensemble, self.findings = ensemble, {"epochs": epochs, **scores}
-        self._assessment = assessment
         return labels
+
+    def _calibrate(
+        self, data: NodeDataModule, comparison: Comparison, plain: HeldOut, offsets: Tensor
+    ) -> Assessment:
+        """Correct for the class shares if need be, and assess what then predicts."""
+        shares, is_asked = None, self.assumed_shares is not None
+        if is_asked or look_picked_by_class(comparison, plain):
+            given = class_shares(self.assumed_shares, data.class_names)
+            corrected = correction(comparison, plain, data.seen_labels, given)
+            shares = corrected.values["class_shares"]
+            if is_asked or (self.adaptive and self.class_weight is None):
+                self.calibration = corrected
+        final = plain.adjusted(lambda logits: self.calibration(logits + offsets))
+        assessment = assess(data, comparison, plain, final, shares)
+        if assessment.summary["estimate"]:
+            return assessment
+        # The scores are then for the labelled nodes, to which the others' shares do not apply.
+        return replace(assessment, logits=plain.logits + offsets)
 
     @property
     def model(self) -> Ensemble:

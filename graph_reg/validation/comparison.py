@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import scipy.sparse
 import torch
-from scipy.stats import kstwobign, mannwhitneyu
+from scipy.special import kolmogi
 from torch import Tensor
 
 from graph_reg.data import NodeDataModule
@@ -111,6 +111,8 @@ class Comparison:
                 self.sentences.append(way.sentence(own.mean(), others.mean()))
 
     def _compare_times(self, data: NodeDataModule, nodes: np.ndarray) -> None:
+        from scipy.stats import mannwhitneyu  # Slow to import.
+
         best = _SEPARATION
         for name, times in data.provenance.times.items():
             own, others = (times[some][~np.isnan(times[some])] for some in (nodes, self.others))
@@ -129,9 +131,7 @@ class Comparison:
         own = labels.select(torch.from_numpy(draw.permutation(len(labels))[:_SAMPLE]))
         others, size = draw.permutation(self.others)[:_SAMPLE], len(own)
         views = list(_views(data, np.concatenate([own.nodes, others]), size))
-        critical = kstwobign.isf(
-            (_SIGNIFICANCE_OF_DRIFT if self.time else _SIGNIFICANCE) / len(views)
-        )
+        critical = kolmogi((_SIGNIFICANCE_OF_DRIFT if self.time else _SIGNIFICANCE) / len(views))
         least = max(_LEAST_GAP, critical * (1 / size + 1 / len(others)) ** 0.5)
         gaps = [_gaps(values[:size], values[size:], values) for values, *_ in views]
         largest = [each[np.abs(each).argmax()] for each in gaps]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.stats import t as student
+from scipy.special import stdtrit
 from torch import Tensor
 
 from graph_reg.data import NodeDataModule
@@ -73,7 +73,7 @@ def assess(
     }
 
     def withheld(reason: str) -> Assessment:
-        return Assessment(labels, plain.logits, None, plain.logits, summary | {"withheld": reason})
+        return Assessment(labels, final.logits, None, plain.logits, summary | {"withheld": reason})
 
     if not summary["has_enough_labels"]:
         return withheld(
@@ -81,9 +81,9 @@ def assess(
             f"{_LEAST_FOR_ROC_AUC} of each class, and fit Auto."
         )
     if objection := _objection(comparison, plain):
-        may_refold = not final.design.description and len(final.design.folds) == 1
+        may_refold = len(final.design.folds) == 1 and not comparison.objection
         further = " Or fit Auto, which can hold labels out in other ways." if may_refold else ""
-        return withheld(f"{objection} {_RANDOM_TEST}{'' if comparison.objection else further}")
+        return withheld(f"{objection} {_RANDOM_TEST}{further}")
 
     weights = final.weights(shares) if shares or comparison.is_of_another_kind else None
     value = overall_scores(final.logits, labels.classes, data.class_names, weights)[score]
@@ -141,15 +141,15 @@ def _design_effect(
         return effect
     # The nodes of a group are right or wrong together. A jackknife over groups shows how much.
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if value in (0, 1):  # Then it shows nothing, and each group counts as one label.
+        return len(classes) / _effective_count(sizes)
     blocks, values = torch.from_numpy(sizes.argsort().argsort()[groups] % _BLOCKS), []
     for rest in (blocks != block for block in blocks.unique()):
         some = weights[rest] / weights[rest].mean()
         values.append(overall_scores(held.logits[rest], classes[rest], data.class_names, some))
     variance = np.var([each.get(score, 0.5) for each in values]) * (len(values) - 1)
     degrees = min(len(values), _effective_count(sizes)) - 1
-    variance *= (student.ppf(0.975, degrees) / 1.96) ** 2
-    if value in (0, 1):  # Then no group differs from another, and each counts as one label.
-        return len(classes) / _effective_count(sizes)
+    variance *= (stdtrit(degrees, 0.975) / 1.96) ** 2
     return max(effect, float(variance / score_variance(score, value, classes)))
 
 

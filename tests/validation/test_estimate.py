@@ -197,6 +197,23 @@ def test_from_python_the_report_uses_a_marked_test(method):
     assert f"Scored on {is_test.sum()} labelled nodes" in page_of(model)
 
 
+def test_a_marked_test_is_not_weighed_by_the_shares_that_the_model_assumes():
+    nodes, edges, is_bad = accounts()
+    is_test = np.arange(3000) >= 2400
+    known = first(is_bad, 50) | first(~is_bad, 50)
+    nodes["part"] = np.select([known, is_test], ["train", "test"], "")
+    result = fitted(nodes, edges, is_bad, known | is_test, split="part").result_
+    assert result["assessment"]["val"]["assumed_shares"]
+    assert result["assessment"]["test"]["assumed_shares"] is None
+    assert result["assessment"]["test"]["estimate"]["value"] == result["test_roc_auc"]
+
+
+def test_a_trained_model_refuses_another_group():
+    nodes, edges, genres, known = albums()
+    with pytest.raises(GraphRegError, match="group is tempo, but the model's split"):
+        fitted(nodes, edges, genres, known).predict(nodes, edges, group="tempo")
+
+
 def test_explain_for_a_named_class(capsys):
     nodes, edges, is_bad = accounts(600, 0.1)
     nodes.loc[599, "score"] = 1.2
