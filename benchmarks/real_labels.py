@@ -25,7 +25,7 @@ from graph_reg.core.files import write_atomically
 from graph_reg.experiments.run import isolated
 from graph_reg.metrics.scores import headline, overall_scores, score_interval
 
-SEEDS = {"random": 3, "class": 3, "community": 3, "column": 3, "degree": 3, "5 a class": 5}
+SEEDS = {"random": 3, "class": 3, "community": 3, "column": 3, "degree": 3, "5 a class": 15}
 SHARE, MOST_OF_A_CLASS = 0.3, 100
 
 
@@ -141,7 +141,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, help="by default 5 with 5 labels a class, else 3")
+    parser.add_argument("--seeds", type=int, help="by default 15 with 5 labels a class, else 3")
     parser.add_argument("--output", type=Path, default=Path("runs/real_labels"))
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()

@@ -25,10 +25,11 @@ _SIGNIFICANCE = 0.005
 _SIGNIFICANCE_OF_DRIFT = 0.1
 # The least gap between two cumulative distributions that is worth a word.
 _LEAST_GAP = 0.12
-# A date separates if a labelled node is on the same side of an unlabelled one so often.
+# A column separates the two sets if so much of them lies on opposite sides.
 _SEPARATION = 0.75
 _STANDARD_ERRORS = 4
 _LEAST_IN_A_CLASS = 5
+_DIFFER = ("They differ in {}.",) * 2
 
 
 def is_closer(some: float, others: float) -> bool:
@@ -45,6 +46,7 @@ class Comparison:
         closeness: The ways in which they are closer to labels, each with the others' mean.
         time: The name of a date that separates them, and its values, rising towards the others.
         columns: The further columns in which they differ. The number of edges counts as one.
+        foreign: Those of words or categories, in which the others are hardly like any label.
         exceeds_classes: Whether they differ in those more than other class shares could explain.
         has_equal_classes: Whether it seems that so many were labelled of each class.
         objection: Why nothing can be learned from them about the others, if that is so.
@@ -55,6 +57,7 @@ class Comparison:
     closeness: dict[Closeness, float] = field(default_factory=dict)
     time: tuple[str, np.ndarray] | None = None
     columns: list[str] = field(default_factory=list)
+    foreign: list[str] = field(default_factory=list)
     exceeds_classes: bool = False
     has_equal_classes: bool = False
     objection: str | None = None
@@ -142,6 +145,8 @@ class Comparison:
             if abs(largest[place]) <= least or is_named:
                 continue
             self.columns.append(name)
+            if phrases == _DIFFER and abs(largest[place]) > _SEPARATION:
+                self.foreign.append(name)
             found[phrases[int(largest[place] > 0)]].append(name)
             if not self.exceeds_classes:
                 excess = _excess(values[:size], own.classes.numpy(), values[size:])
@@ -196,7 +201,7 @@ def _views(
             yield values[:, [0]].toarray()[:, 0], column, phrases
             if len(places) == 1:
                 continue
-        yield _likeness(values, num_labelled), column, ("They differ in {}.",) * 2
+        yield _likeness(values, num_labelled), column, _DIFFER
 
 
 def _likeness(rows: scipy.sparse.csr_array, num_labelled: int) -> np.ndarray:

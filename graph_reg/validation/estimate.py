@@ -17,6 +17,7 @@ from graph_reg.metrics.scores import (
     score_interval,
     score_variance,
 )
+from graph_reg.tables.table import listing
 from graph_reg.validation.comparison import Comparison
 from graph_reg.validation.held_out import LEAST_IN_A_TYPICAL_CLASS, HeldOut, typical_class_size
 
@@ -118,6 +119,9 @@ def _objection(comparison: Comparison, plain: HeldOut) -> str | None:
         return reason
     if design.groups is not None and _effective_count(np.bincount(design.groups)) < _LEAST_GROUPS:
         return "The labels lie in too few groups."
+    # A model ignores the words that it has never seen, so its outputs do not show that they matter.
+    if comparison.foreign and not design.description:
+        return f"Hardly any labelled node is like the others in {listing(comparison.foreign, 5)}."
     if comparison.time and (comparison.columns or plain.has_shifted(standard_errors=2)):
         return f"The nodes change with {comparison.time[0]}, and what marks a class may change too."
     return None

@@ -125,6 +125,14 @@ def test_later_nodes_get_an_estimate_only_if_nothing_else_has_changed(drift):
     assert ("The nodes change with year" in describe(result)) == bool(drift)
 
 
+def test_other_words_than_the_labelled_nodes_have_mean_no_estimate():
+    nodes, edges, is_bad = accounts(600, 0.3)
+    known = np.arange(600) < 300
+    nodes["notes"] = [f"{'an old' if n < 300 else 'a new'} note, no {n % 7}" for n in range(600)]
+    result = fitted(nodes, edges, is_bad, known).result_
+    assert "Hardly any labelled node is like the others in notes" in describe(result)
+
+
 def test_two_labels_of_a_class_give_no_figure_at_all():
     nodes, edges, is_bad = accounts(600, 0.3)
     model = fitted(nodes, edges, is_bad, first(is_bad, 2) | first(~is_bad, 40))
