@@ -128,20 +128,28 @@ def report(runs: pd.DataFrame) -> None:
         print(f"The estimate is withheld in {rows.estimate.isna().sum()}.\n")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def planned(
+    description: str, output: str, seeds: dict[str, int]
+) -> tuple[argparse.Namespace, list[tuple[Path, Path, str, int]]]:
+    """The command line's options, and each run's output folder, graph, key in `seeds` and seed."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, help="by default 3 with half of the labels, else 5")
-    parser.add_argument("--output", type=Path, default=Path("runs/general"))
+    parser.add_argument("--seeds", type=int, help=f"by default {seeds}")
+    parser.add_argument("--output", type=Path, default=Path(output))
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
-    jobs = [
-        (options.output, path.parent, budget, options.first_seed + n, n == 0)
-        for budget, count in SEEDS.items()
+    return options, [
+        (options.output, path.parent, key, options.first_seed + n)
+        for key, count in seeds.items()
         for n in range(options.seeds or count)
         for path in sorted(options.folder.glob("*/nodes.csv"))
     ]
+
+
+def main() -> None:
+    options, plan = planned(__doc__, "runs/general", SEEDS)
+    jobs = [(*job, job[-1] == options.first_seed) for job in plan]
     with get_context("spawn").Pool(options.workers) as pool:
         runs = pd.DataFrame(pool.starmap(stored, jobs, chunksize=1))
     runs.round(4).to_csv(options.output / "runs.csv", index=False)

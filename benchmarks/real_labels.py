@@ -5,7 +5,6 @@
 FOLDER is as for general.py. A stopped run goes on where it was.
 """
 
-import argparse
 import json
 import time
 from multiprocessing import get_context
@@ -17,6 +16,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 import torch
+from general import planned
 from lightning import seed_everything
 from sklearn.decomposition import TruncatedSVD
 
@@ -138,19 +138,7 @@ def report(runs: pd.DataFrame) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, help="by default 15 with 5 labels a class, else 3")
-    parser.add_argument("--output", type=Path, default=Path("runs/real_labels"))
-    parser.add_argument("--workers", type=int)
-    options = parser.parse_args()
-    jobs = [
-        (options.output, path.parent, way, options.first_seed + n)
-        for way, count in SEEDS.items()
-        for n in range(options.seeds or count)
-        for path in sorted(options.folder.glob("*/nodes.csv"))
-    ]
+    options, jobs = planned(__doc__, "runs/real_labels", SEEDS)
     with get_context("spawn").Pool(options.workers) as pool:
         runs = pd.concat(pool.starmap(stored, jobs, chunksize=1), ignore_index=True)
     runs.round(4).to_csv(options.output / "runs.csv", index=False)

@@ -68,6 +68,7 @@ def suspect_labels(data: NodeDataModule, checked: Assessment) -> pd.DataFrame:
             "p_likelier": probabilities[rows, likelier].numpy(),
         }
     )
-    odds = support[rows, labels.classes] / support[rows, likelier]
-    order = odds.argsort(stable=True)
-    return table.iloc[order[odds[order] < 1 / _LEAST_ODDS].numpy()].reset_index(drop=True)
+    of_label, of_likelier = support[rows, labels.classes], support[rows, likelier]
+    order = of_label.argsort(stable=True)
+    doubted = order[(of_likelier > _LEAST_ODDS * of_label)[order]]
+    return table.iloc[doubted.numpy()].reset_index(drop=True)

@@ -63,7 +63,9 @@ class HeldOut:
     def has_shifted(self, standard_errors: float) -> bool:
         """Whether the model finds some class more or less common among the others."""
         own, others = (each.softmax(dim=1) for each in (self.logits, self.others))
-        variance = sum(each.var(dim=0, correction=0) / len(each) for each in (own, others))
+        # A few labels may lack a class by chance, and then show none of its spread.
+        spread = own.var(dim=0, correction=0).maximum(others.var(dim=0, correction=0))
+        variance = spread * (1 / len(own) + 1 / len(others))
         gaps = (own.mean(dim=0) - others.mean(dim=0)).square()
         return bool((gaps > standard_errors**2 * variance).any()) and self.shift > _LEAST_SHIFT
 

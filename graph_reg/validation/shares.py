@@ -35,7 +35,7 @@ def correction(
     if held.design.description:  # Such folds learn other shares than the final model.
         prior = shares_of_labels(trained, len(given)).double()
     # Further steps take it that the shares are all that differs, and must know their own error.
-    is_known = typical_class_size(held.labels.classes) >= _LEAST_LABELS_FOR_STEPS
+    is_known = held.labels.classes.bincount(minlength=len(given)).min() >= _LEAST_LABELS_FOR_STEPS
     steps = _MOST_STEPS if is_known and not comparison.is_of_another_kind else 1
     shares = completed_shares(given, _estimate(own, held.labels.classes, others, prior, steps))
     offsets = (shares / prior).log()
@@ -57,12 +57,14 @@ def _estimate(
     """The others' class shares, from both sets' probabilities (after Saerens et al. 2002).
 
     The first step takes each class's mean probability. Further ones overshoot where classes are
-    hard to tell apart, so they stop once the labels, weighted by the shares, might be the others.
+    hard to tell apart, so they stop once the labels, weighted by the shares, might be the others,
+    or come no closer to that.
 
     Args:
         prior: The shares that the probabilities assume.
     """
-    shares, sizes = of_others.mean(dim=0), classes.bincount(minlength=len(prior)).clamp(min=1)
+    shares, sizes = of_others.mean(dim=0), classes.bincount(minlength=len(prior))
+    closest, least_gap = shares, math.inf
     for _ in range(steps - 1):
         own, others = (normalize(rows * shares / prior, p=1) for rows in (of_labels, of_others))
         weights = normalize((shares / sizes)[classes], p=1, dim=0)
@@ -70,7 +72,11 @@ def _estimate(
         variance = weights.square() @ (own - means[classes]).square()
         variance += others.var(dim=0, correction=0) / len(others)
         expected, found = weights @ own, others.mean(dim=0)
-        if ((found - expected).square() / variance.clamp_min(1e-12)).mean() < _STANDARD_ERRORS**2:
+        gap = float(((found - expected).square() / variance.clamp_min(1e-12)).mean())
+        if gap >= least_gap:
+            break
+        closest, least_gap = shares, gap
+        if gap < _STANDARD_ERRORS**2:
             break
         shares = normalize(shares * found / expected, p=1, dim=0).clamp_min(1e-6)
-    return shares
+    return closest

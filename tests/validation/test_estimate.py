@@ -14,8 +14,9 @@ from graph_reg import Auto, GraphClassifier, GraphRegError
 from graph_reg.graph import Labels
 from graph_reg.insight.verdict import describe
 from graph_reg.metrics.scores import overall_scores
+from graph_reg.validation.comparison import Comparison
 from graph_reg.validation.held_out import Design, HeldOut
-from graph_reg.validation.shares import _estimate
+from graph_reg.validation.shares import _estimate, correction
 
 QUICK = {"members": ["columns", "propagation"]}
 
@@ -87,6 +88,18 @@ def test_further_steps_near_the_true_shares_and_do_not_pass_them():
     one, many = (_estimate(*inputs, torch.tensor([0.5, 0.5]), steps)[1] for steps in (1, 30))
     assert one == pytest.approx(inputs[2][:, 1].mean())
     assert 0.1 < many < 0.15 < 0.25 < one
+
+
+def test_a_class_with_a_single_label_neither_shows_a_shift_nor_runs_away():
+    labels = Labels(torch.arange(60), (torch.arange(60) % 2).index_fill(0, torch.tensor(0), 2))
+    # No fold learns the class of a label that it holds out, and the final model does.
+    own = 6 * torch.eye(3)[labels.classes % 2]
+    others = 6 * torch.eye(3)[torch.tensor([0] * 470 + [1] * 470 + [2] * 60)]
+    held = HeldOut(labels, own, others, Design([]))
+    assert held.shift > 0.05
+    assert not held.has_shifted(standard_errors=4)
+    found = correction(Comparison(np.arange(1000)), held, labels, dict.fromkeys("abc", np.nan))
+    assert found.values["class_shares"]["c"] == pytest.approx(0.06, abs=0.01)
 
 
 def test_with_whole_groups_labelled_the_interval_covers_the_truth():
