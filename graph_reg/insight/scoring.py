@@ -1,7 +1,5 @@
 """What a run's result says beside its own scores: the simple baselines, and the estimate."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -11,13 +9,12 @@ from graph_reg.ensemble.fitting import CrossValidation, baselines_for
 from graph_reg.graph import Labels
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.suggestion import lacks_label
-from graph_reg.metrics.scores import class_scores, overall_scores, scores
+from graph_reg.insight.verdict import Result
+from graph_reg.metrics.scores import all_scores, overall_scores
 from graph_reg.validation.comparison import Comparison
 from graph_reg.validation.estimate import Assessment, assess
 from graph_reg.validation.held_out import Design, HeldOut
 from graph_reg.validation.shares import correction, look_picked_by_class
-
-Result = dict[str, Any]
 
 
 def baseline_scores(model: FittedModel, held_out: Labels) -> dict[str, dict[str, float]]:
@@ -34,16 +31,8 @@ def scores_on_test(model: FittedModel) -> Result:
     labels = model.data.test_labels
     if len(labels) == 0:
         return {}
-    found = _all_scores("test", model.logits[labels.nodes], labels.classes, model.data.class_names)
+    found = all_scores("test", model.logits[labels.nodes], labels.classes, model.data.class_names)
     return {name.replace("/", "_"): round(value, 7) for name, value in found.items()}
-
-
-def _all_scores(
-    stage: str, logits: Tensor, classes: Tensor, names: list[str], weights: Tensor | None = None
-) -> dict[str, float]:
-    found = scores(stage, logits, classes, None, weights)
-    found |= class_scores(stage, logits, classes, names, weights)
-    return {name: float(value) for name, value in found.items()}
 
 
 def assessment_of(model: FittedModel, stage: str) -> Assessment:
@@ -121,7 +110,7 @@ def cross_validated_scores(
         "notes": validation.notes,
         "members": members,
         "baselines": {"val": baselines},
-        **_all_scores("val", logits, classes, names, weights),
+        **all_scores("val", logits, classes, names, weights),
         "estimate": assessment.summary["estimate"],
         "assessment": {"val": assessment.summary},
     }

@@ -99,9 +99,10 @@ class Auto(LabelReader):
     def learn(self, data: NodeDataModule) -> Labels:
         labels, epochs = data.seen_labels, int(min(self.epochs, planned_epochs(self.trainer)))
         comparison, names = Comparison.of(data, labels), data.class_names
-        design = Design(draw_folds(labels, self.folds, self.seed))
         if self.adaptive:
             design = design_folds(labels, comparison, data.provenance, self.folds, self.seed)
+        else:
+            design = Design(draw_folds(labels, self.folds, self.seed))
         ensemble, validation = fit_ensemble(
             self.members,
             Task.of(data, epochs, self.device),

@@ -154,13 +154,21 @@ def class_scores(
     return values
 
 
+def all_scores(
+    stage: str, logits: Tensor, classes: Tensor, names: Sequence[str], weights: Tensor | None = None
+) -> dict[str, float]:
+    """`scores` and `class_scores` together, as plain numbers."""
+    found = scores(stage, logits, classes, None, weights)
+    found |= class_scores(stage, logits, classes, names, weights)
+    return {name: float(value) for name, value in found.items()}
+
+
 def overall_scores(
     logits: Tensor, classes: Tensor, names: Sequence[str], weights: Tensor | None = None
 ) -> dict[str, float]:
     """Those in `TITLES` that the labels define."""
-    found = scores("", logits, classes, None, weights)
-    found |= class_scores("", logits, classes, names, weights)
-    return {name: round(float(found[f"/{name}"]), 7) for name in TITLES if f"/{name}" in found}
+    found = all_scores("", logits, classes, names, weights)
+    return {name: round(found[f"/{name}"], 7) for name in TITLES if f"/{name}" in found}
 
 
 def score_variance(score: str, value: Any, classes: Tensor) -> Any:
