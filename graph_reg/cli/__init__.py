@@ -12,6 +12,7 @@ from typing import Any
 from graph_reg.cli.command_line import CommandLine
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import import_quickly
+from graph_reg.core.terminal import printable
 
 # Each command's module and purpose. Modules load on demand, so that --help answers at once.
 COMMANDS = {
@@ -54,7 +55,7 @@ def main(args: Sequence[str] | None = None) -> None:
             warnings.showwarning = _show_warning
             module.run(CommandLine.read(args), purpose)
     except (GraphRegError, OSError) as error:
-        sys.exit(f"graph-reg: error: {' '.join(str(error).split())}")
+        sys.exit(f"graph-reg: error: {' '.join(printable(error).split())}")
     except (KeyboardInterrupt, SystemExit) as stop:
         # Lightning turns Ctrl-C into an exit with 1.
         if isinstance(stop, KeyboardInterrupt) or isinstance(stop.__context__, KeyboardInterrupt):
@@ -63,4 +64,4 @@ def main(args: Sequence[str] | None = None) -> None:
 
 
 def _show_warning(message: Warning | str, *place: Any, **more: Any) -> None:
-    print(f"graph-reg: warning: {message}", file=sys.stderr)
+    print(f"graph-reg: warning: {printable(message)}", file=sys.stderr)

@@ -14,6 +14,9 @@ from graph_reg.core.settings import SECTIONS, Settings, flatten, is_file_name, r
 _TAKES_SEVERAL = re.compile(
     r"data\.(nodes|edges|features|label_files|ignore|numeric|categorical|text|unlabelled)"
 )
+_LIST = re.compile(r"(?s)\[.*\]")
+_POSITION = re.compile(r"-?[1-9]\d*\s*")
+_ITEM = re.compile(r"""('(?:[^']|'')*'|"(?:[^"\\]|\\.)*")(?=\s*(?:,|$))|([^,\s][^,]*)""")
 _EPILOG = (
     "Settings are written as for fit: --data.name Cora --model.dropout 0.3 --trainer.max_epochs 500"
 )
@@ -142,11 +145,22 @@ def _with_files_read(flag: Flag) -> Flag | dict[str, Any]:
         return read_mapping(flag.values[0])
     if flag.key in SECTIONS and len(flag.values) == 1 and is_file_name(flag.values[0]):
         return {flag.key: read_mapping(flag.values[0])}
-    if _TAKES_SEVERAL.fullmatch(flag.key) and len(flag.values) > 1:
-        if flag.key == "data.features":
-            files = " and ".join(flag.values)
-            raise GraphRegError(f"{flag.name} takes one file; join {files} into one.")
-        lists = (parse_value(value) if value.startswith("[") else [value] for value in flag.values)
-        items = [item for each in lists for item in each]
-        return Flag(flag.name, [json.dumps(items, ensure_ascii=False)])
+    if flag.key == "data.features" and len(flag.values) > 1:
+        raise GraphRegError(
+            f"{flag.name} takes one file; join {' and '.join(flag.values)} into one."
+        )
+    is_list = len(flag.values) > 1 or any(map(_LIST.fullmatch, flag.values))
+    if _TAKES_SEVERAL.fullmatch(flag.key) and is_list:
+        names = [name for value in flag.values for name in _names(value)]
+        return Flag(flag.name, [json.dumps(names, ensure_ascii=False)])
     return flag
+
+
+def _names(value: str) -> list[str | int]:
+    """One name, or those of a list such as `[No, 007, # of loans, "a, b"]`, each as it is typed."""
+    if not _LIST.fullmatch(value):
+        return [value]
+    return [
+        parse_value(quoted or bare) if quoted or _POSITION.fullmatch(bare) else bare.strip()
+        for quoted, bare in _ITEM.findall(value[1:-1])
+    ]

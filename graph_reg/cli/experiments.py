@@ -10,6 +10,7 @@ from graph_reg.augment import AUGMENTATIONS
 from graph_reg.cli.command_line import CommandLine, CommandParser, parse_value
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.settings import flatten, read_mapping
+from graph_reg.core.terminal import say
 from graph_reg.experiments.benchmarking import DEFAULT_OUTPUT as BENCHMARK_OUTPUT
 from graph_reg.experiments.benchmarking import benchmark
 from graph_reg.experiments.probing import (
@@ -68,21 +69,21 @@ def _benchmark(parser: CommandParser) -> None:
     )
 
     report = benchmark(suite, options.output, options.workers)
-    print(report.table())
+    say(report.table())
     if report.summary.in_warmup.any():
-        print(
+        say(
             "\nA run in warm-up kept an epoch from before its regularizer set in, so its score is "
             "the plain backbone's.\nTo rule that out, add --model.fallback false."
         )
     stem = Path(options.output, suite.name)
-    print(f"\nWrote {stem}.csv, .md, .tex and -runs.csv, and the figures as .png and .pdf")
+    say(f"\nWrote {stem}.csv, .md, .tex and -runs.csv, and the figures as .png and .pdf")
     if suite.tune is not None:
-        print(f"The tuned configs are in {Path(options.output, 'tuned')}")
+        say(f"The tuned configs are in {Path(options.output, 'tuned')}")
     for failed in report.failures.itertuples():
         place = (
             f"{failed.method} on {failed.dataset}, split {failed.split_seed}, seed {failed.seed}"
         )
-        print(f"Failed: {place}: {failed.error}")
+        say(f"Failed: {place}: {failed.error}")
     if len(report.failures):
         raise GraphRegError(f"{len(report.failures)} run(s) failed; the same command retries them.")
 
@@ -103,10 +104,10 @@ def _tune(parser: CommandParser) -> None:
     passed = ("trials", "seeds", "metric", "output", "storage", "study", "workers")
     space = read_mapping(options.space) if options.space else None
     tuned = tune(settings, space, **{name: getattr(options, name) for name in passed})
-    print(f"Best {options.metric}: {tuned.score:.4f}")
+    say(f"Best {options.metric}: {tuned.score:.4f}")
     for key, value in tuned.values.items():
-        print(f"  {key}: {value}")
-    print(f"Train with it: graph-reg fit --config {shlex.quote(str(tuned.config))}")
+        say(f"  {key}: {value}")
+    say(f"Train with it: graph-reg fit --config {shlex.quote(str(tuned.config))}")
 
 
 def _probe(parser: CommandParser) -> None:
@@ -129,5 +130,5 @@ def _probe(parser: CommandParser) -> None:
         workers=options.workers,
     )
     rows = scores.astype(object).where(scores.notna(), None)
-    print(tabulate(rows.to_dict("list"), "keys", floatfmt=("", "g", ".1%", ".1f")))
-    print(f"\nWrote probe.csv, dilemma.png and hops.png to {options.output}")
+    say(tabulate(rows.to_dict("list"), "keys", floatfmt=("", "g", ".1%", ".1f")))
+    say(f"\nWrote probe.csv, dilemma.png and hops.png to {options.output}")

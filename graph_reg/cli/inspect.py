@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from graph_reg.cli.command_line import CommandLine, CommandParser
 from graph_reg.core.arguments import checked_arguments
 from graph_reg.core.settings import Settings, section_of
+from graph_reg.core.terminal import say
 from graph_reg.tables.assembly import STRUCTURAL_FEATURES, read_tables
 from graph_reg.tables.description import class_table, overview
 from graph_reg.tables.options import Options, Sources
@@ -30,7 +31,7 @@ def run(line: CommandLine, description: str) -> None:
     settings = parser.parse()[1]
     source = settings.get("data", "TableDataModule").removeprefix("graph_reg.")
     is_table = "data.nodes" in settings and source == "TableDataModule"
-    print(*(_of_tables if is_table else _of_data_module)(settings), sep="\n")
+    say(*(_of_tables if is_table else _of_data_module)(settings))
 
 
 def _of_tables(settings: Settings) -> list[str]:

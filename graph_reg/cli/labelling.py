@@ -9,6 +9,7 @@ from graph_reg.core.checkpoint import SafeCheckpointIO
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.files import local_path, write_atomically
 from graph_reg.core.settings import Settings, section_of
+from graph_reg.core.terminal import say
 from graph_reg.data import TableDataModule
 from graph_reg.estimator import GraphClassifier
 from graph_reg.tables.label_files import check_replaceable
@@ -40,7 +41,7 @@ def _suggest(parser: CommandParser) -> None:
     # The byte-order mark tells a spreadsheet that the text is UTF-8.
     is_csv = path.suffix.lower() == ".csv"
     write_atomically(path, "\ufeff" + to_csv(table) if is_csv else to_workbook(table))
-    print(
+    say(
         f"Wrote {len(table):,} nodes to {path}. Fill in its column {table.columns[-1]}, and give "
         "it to fit in --data.label_files."
     )
@@ -51,7 +52,7 @@ def _explain(parser: CommandParser) -> None:
     parser.add_argument("--class", dest="of_class", help="explain this class, not the likeliest")
     options, settings = parser.parse()
     data = _data_arguments(settings, options.ckpt_path)
-    print(
+    say(
         GraphClassifier.load(options.ckpt_path).explain(
             options.node, of_class=options.of_class, **data
         )

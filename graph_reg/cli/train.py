@@ -18,24 +18,25 @@ from graph_reg.callbacks.protocol import is_trial
 from graph_reg.callbacks.record import RunRecord
 from graph_reg.cli import printing
 from graph_reg.cli.command_line import CommandLine, Flag
-from graph_reg.core.arguments import OneLineErrors, accepted_part
+from graph_reg.core.arguments import SettingsParser, accepted_part
 from graph_reg.core.checkpoint import SafeCheckpointIO, header
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.files import local_path
 from graph_reg.core.import_paths import find_class, public_path
 from graph_reg.core.settings import Settings, flatten
+from graph_reg.core.terminal import say
 from graph_reg.data import NodeDataModule, TableDataModule
 from graph_reg.experiments.run import Run, data_class, model_class
 from graph_reg.methods import Auto, Method
 from graph_reg.methods.training import SILENT, TRAINER_DEFAULTS, new_trainer, quiet_libraries
 from graph_reg.tables.splits import default_shares
 
-_say = rank_zero_only(print)
+_say = rank_zero_only(say)
 
 
 def run(line: CommandLine, description: str) -> None:
     if text := printing.class_help(line):
-        print(text)
+        say(text)
         return
     with quiet_libraries():
         try:
@@ -44,7 +45,7 @@ def run(line: CommandLine, description: str) -> None:
             raise GraphRegError(f"Bad trainer setting: {error}") from error
 
 
-class _Parser(OneLineErrors, LightningArgumentParser):
+class _Parser(SettingsParser, LightningArgumentParser):
     pass
 
 
@@ -123,7 +124,7 @@ class GraphRegCLI(LightningCLI):
         root = local_path(given["default_root_dir"] or ".", "default_root_dir")
         self.datamodule.setup("fit")  # Bad data should not leave an empty run behind.
         if self.datamodule.reading_report:
-            _say(*self.datamodule.overview(), sep="\n")
+            _say(*self.datamodule.overview())
         own = given["callbacks"] or []
         callbacks: list[Callback] = [*(own if isinstance(own, list) else [own])]
         is_bare = given["barebones"]
@@ -156,7 +157,7 @@ class GraphRegCLI(LightningCLI):
     def test(self) -> None:
         inputs = self.model, self.datamodule, self.config.ckpt_path
         scores = self.trainer.test(*inputs, verbose=False)[0]
-        _say(*self.datamodule.test_report, printing.of_scores(scores), sep="\n")
+        _say(*self.datamodule.test_report, printing.of_scores(scores))
 
     def predict(self) -> None:
         writer = PredictionWriter(self.config.output, self.config.embeddings)

@@ -4,7 +4,8 @@ import re
 from functools import cache
 from typing import Any, NoReturn
 
-from jsonargparse import ArgumentParser, Namespace
+import yaml
+from jsonargparse import ArgumentParser, Namespace, get_loader, set_loader
 
 from graph_reg.core.errors import GraphRegError
 
@@ -13,8 +14,21 @@ _UNION_REPORT = re.compile(
 )
 
 
-class OneLineErrors(ArgumentParser):
-    """Reports a bad setting as an error of one line, not below pages of usage."""
+def _load_literally(text: str) -> Any:
+    """As YAML, except that `# of loans`, `~`, `NULL` and `- x` are names, and no blank or list."""
+    value = get_loader("yaml")(text)
+    is_bare = "\n" not in text and not text.lstrip().startswith("[")
+    return text if is_bare and (value is None or isinstance(value, list)) else value
+
+
+set_loader("graph_reg", _load_literally, (yaml.YAMLError,))
+
+
+class SettingsParser(ArgumentParser):
+    """Takes names literally, and reports a bad setting in one line, not below pages of usage."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs | {"parser_mode": "graph_reg"})
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         # Of the types that it tried for a value, the first is the one that the user meant.
@@ -25,7 +39,7 @@ class OneLineErrors(ArgumentParser):
 @cache
 def _parser_of(cls: Any, supplied: tuple[str, ...] = ()) -> ArgumentParser:
     """A parser of a class's arguments, those that it passes on to its parents included."""
-    parser = OneLineErrors()
+    parser = SettingsParser()
     parser.add_class_arguments(cls, fail_untyped=False, skip=set(supplied))
     return parser
 

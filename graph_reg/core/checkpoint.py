@@ -2,9 +2,12 @@
 
 import io
 import pickle
+import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
+import fsspec
 import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
@@ -32,6 +35,22 @@ def header(checkpoint: Any) -> dict[str, Any]:
     return own
 
 
+def check_intact(path: str | Path) -> None:
+    """Each block of the file has a checksum, which torch writes but never reads."""
+    try:
+        with fsspec.open(str(path), expand=False) as file, zipfile.ZipFile(file) as archive:
+            is_intact = archive.testzip() is None
+    except FileNotFoundError as error:
+        raise GraphRegError(f"There is no checkpoint at {path}; check the path.") from error
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError):
+        is_intact = False
+    if not is_intact:
+        raise GraphRegError(
+            f"{path} is not a checkpoint, or is damaged; copy it again, or give a run's "
+            "checkpoints/best.ckpt or last.ckpt."
+        )
+
+
 class SafeCheckpointIO(TorchCheckpointIO):
     """Writes atomically, and never runs code from a file, not even from one given by URL."""
 
@@ -48,12 +67,11 @@ class SafeCheckpointIO(TorchCheckpointIO):
     def load_checkpoint(
         self, path: str | Path, map_location: Any = "cpu", weights_only: bool | None = None
     ) -> dict[str, Any]:
+        check_intact(path)
         try:
             return super().load_checkpoint(path, map_location, weights_only=True)
-        except FileNotFoundError as error:
-            raise GraphRegError(f"There is no checkpoint at {path}; check the path.") from error
         except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
             raise GraphRegError(
-                f"{path} is not a checkpoint, is damaged, or holds more than weights and plain "
-                "values; give a run's checkpoints/best.ckpt or last.ckpt."
+                f"{path} is not a checkpoint, or holds more than weights and plain values; "
+                "give a run's checkpoints/best.ckpt or last.ckpt."
             ) from error

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection
 from typing import TypeVar
 
+from graph_reg.core.terminal import printable
+
 Number = TypeVar("Number", int, float)
 Choice = TypeVar("Choice", bound=str)
 
@@ -16,6 +18,9 @@ class GraphRegError(ValueError):
         Traceback (most recent call last):
         graph_reg.core.errors.GraphRegError: alpha is -1; set it to a number at least 0.
     """
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class NonFiniteLoss(GraphRegError):

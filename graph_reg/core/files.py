@@ -5,6 +5,8 @@ import re
 import uuid
 from pathlib import Path
 
+import tenacity
+
 from graph_reg.core.errors import GraphRegError
 
 
@@ -27,6 +29,17 @@ def file_name(label: str) -> str:
     return re.sub(r"[^\w=+.-]+", "_", label)[:100].strip("._") or "_"
 
 
+# Windows denies it while a virus scanner, an indexer or a viewer has either file open.
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type(PermissionError),
+    wait=tenacity.wait_exponential(0.02, max=1),
+    stop=tenacity.stop_after_attempt(12),
+    reraise=True,
+)
+def _rename(source: Path, target: Path) -> None:
+    source.replace(target)
+
+
 def write_atomically(path: str | Path, content: bytes | memoryview | str) -> None:
     """Replace `path` with `content`, or leave it as it was. Text is written as UTF-8."""
     path = local_path(path, "The output")
@@ -39,10 +52,12 @@ def write_atomically(path: str | Path, content: bytes | memoryview | str) -> Non
                 file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            _rename(partial, path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
+        is_denied = isinstance(error, PermissionError)
+        remedy = "Close any program that has it open" if is_denied else "Free some space"
         raise GraphRegError(
-            f"Cannot write {path}: {error.strerror}. Free some space or choose another folder."
+            f"Cannot write {path}: {error.strerror}. {remedy}, or choose another folder."
         ) from error

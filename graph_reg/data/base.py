@@ -18,7 +18,7 @@ from graph_reg.data.class_settings import ClassWeight, class_weights
 from graph_reg.data.pyg import as_mask
 from graph_reg.data.splits import PARTS, Split, masked_split
 from graph_reg.graph import Batch, EvaluationBatch, Features, Graph, Labels, SparseFeatures
-from graph_reg.graph.fingerprint import digest
+from graph_reg.graph.fingerprint import Fingerprint, digest
 from graph_reg.graph.lazy import LazyFeatures
 from graph_reg.graph.loaders import MIN_BATCH_SIZE, SampledSubgraphs, WholeGraph
 from graph_reg.tables.description import overview
@@ -100,6 +100,10 @@ class NodeDataModule(LightningDataModule):
     def restore(self, state: dict[str, Any], stage: str) -> None:
         """Present the data as a model that remembers `state` expects it, or refuse."""
         raise NotImplementedError
+
+    def fingerprint(self, labels: Labels) -> Fingerprint:
+        """These labels, and what a model that is given bare tensors knows their graph by."""
+        return Fingerprint.of(self.features, self.graph, labels)
 
     def draw_split(self, seed: int) -> Split:
         """The split that these settings give with that `split_seed`."""

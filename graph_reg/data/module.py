@@ -275,7 +275,7 @@ class GraphDataModule(NodeDataModule):
     def fitted_state(self) -> dict[str, Any]:
         return {
             "num_nodes": self.graph.num_nodes,
-            "fingerprint": Fingerprint.of(self.features, self.graph, self.seen_labels).state(),
+            "fingerprint": self.fingerprint(self.seen_labels).state(),
             "split_digest": self._split_digest(),
             "train_nodes": self.train_labels.nodes,
             "class_ids": list(self.class_ids),

@@ -1,7 +1,7 @@
 """The data module for tables."""
 
 import uuid
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,6 +15,7 @@ from graph_reg.data.base import NodeDataModule
 from graph_reg.data.splits import Split
 from graph_reg.data.table_scaler import TableScaler
 from graph_reg.graph import Features, Graph, Labels
+from graph_reg.graph.fingerprint import Fingerprint
 from graph_reg.tables.assembly import Tables, read_tables
 from graph_reg.tables.edges import positions
 from graph_reg.tables.encoders import FeatureName
@@ -206,6 +207,10 @@ class TableDataModule(NodeDataModule):
                 "sample": vars(read.identity.sample()),
             }
         return self._state
+
+    def fingerprint(self, labels: Labels) -> Fingerprint:
+        """Without a sample, whose signs would give away the cells of a narrow table."""
+        return replace(super().fingerprint(labels), sample=None)
 
     def restore(self, state: dict[str, Any], stage: str) -> None:
         """Read the input with the encoders and the class names of training, and find its nodes."""

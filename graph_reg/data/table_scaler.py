@@ -154,12 +154,14 @@ def _embed(text: pd.Series, model: str) -> np.ndarray:
     """A row of length 1 for each cell. The same cells and model are embedded only once."""
     codes, distinct = pd.factorize(text, sort=True)
     files = sorted(Path(model).rglob("*")) if Path(model).is_dir() else []
-    cache = joblib.Memory(pooch.os_cache("graph_reg") / "text", verbose=0)
-    return cache.cache(_encode)(distinct.tolist(), model, [f.stat().st_mtime for f in files])[codes]
+    digest = joblib.hash((distinct.tolist(), [file.stat().st_mtime for file in files]), "sha1")
+    # joblib would write each argument that it does not ignore into the cache.
+    memory = joblib.Memory(pooch.os_cache("graph_reg") / "embeddings", verbose=0)
+    return memory.cache(_encode, ignore=["texts"])(distinct.tolist(), model, digest)[codes]
 
 
-def _encode(texts: list[str], model: str, file_times: list[float]) -> np.ndarray:
-    """`file_times` only tells the cache that a model's folder has changed."""
+def _encode(texts: list[str], model: str, digest: str) -> np.ndarray:
+    """The cache knows the texts, and the version of a model's folder, by their `digest`."""
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:

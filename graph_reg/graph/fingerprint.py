@@ -92,8 +92,8 @@ class Fingerprint:
     chance, as constant features do, has no vote.
 
     Args:
-        sample: It begins with the labelled nodes. Checkpoints before format 3 have none.
-        edges_digest: A hash of all edges. Of those checkpoints, the ones on tables have none.
+        sample: It begins with the labelled nodes. Tables have none, nor do formats 1 and 2.
+        edges_digest: A hash of all edges. In those formats, models of tables have none.
     """
 
     labels: Labels

@@ -10,6 +10,7 @@ from scipy.special import expit
 from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError
+from graph_reg.core.terminal import printable
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch
 from graph_reg.graph.propagation import page_rank
@@ -37,6 +38,11 @@ class Explanation:
     """The class that the model prefers, if `prediction` is another that was asked about."""
 
     def __str__(self) -> str:
+        return printable("\n".join(self._lines()))
+
+    __repr__ = __str__
+
+    def _lines(self) -> list[str]:
         lines = [f"{self.node} is predicted to be {self.prediction} ({self.probability:.1%})."]
         if self.likeliest is not None:
             lines = [
@@ -51,10 +57,8 @@ class Explanation:
                 lines.append(f"{title} that count most, and the probability without each:")
             lines += [f"  {probability:6.1%}  {name}" for name, probability in items]
         if not self.evidence:
-            return "\n".join([*lines, "No single labelled node, column or word speaks for that."])
-        return "\n".join([*lines, f"Without all of these: {self.without_all:.1%}."])
-
-    __repr__ = __str__
+            return [*lines, "No single labelled node, column or word speaks for that."]
+        return [*lines, f"Without all of these: {self.without_all:.1%}."]
 
 
 def explain(model: FittedModel, node_id: Any, of_class: Any = None) -> Explanation:

@@ -4,6 +4,7 @@ from typing import Any
 
 from tabulate import tabulate
 
+from graph_reg.core.terminal import printable
 from graph_reg.metrics.scores import TITLES, headline
 from graph_reg.tables.table import listing
 
@@ -37,7 +38,7 @@ def describe(result: Result) -> str:
         blocks += [_table("On the test nodes" if stage == "test" else usual, rows, result)]
         blocks += [] if assessment["estimate"] else [COMPARISON_ONLY]
     lines = [*result.get("leaks", ()), *result.get("notes", ()), *warnings(result, stage)]
-    return "\n\n".join(filter(None, [*blocks, "\n".join(lines)]))
+    return printable("\n\n".join(filter(None, [*blocks, "\n".join(lines)])))
 
 
 def expectation(assessment: Result) -> list[str]:

@@ -27,7 +27,6 @@ from graph_reg.data.class_settings import (
     check_class_weight,
 )
 from graph_reg.graph import Batch, Features, Graph, Labels
-from graph_reg.graph.fingerprint import Fingerprint
 from graph_reg.methods import checks
 from graph_reg.methods.method import Method
 from graph_reg.metrics.safeguards import default_weight_decay
@@ -240,7 +239,7 @@ class NodeClassifier(Method):
             needed, has_batches = self.step_bytes(data), not self.needs_whole_graph
             checks.check_memory(needed, data.graph.num_nodes, self.device, has_batches)
         if self.transductive:
-            self.fingerprint = Fingerprint.of(data.features, data.graph, data.train_labels)
+            self.fingerprint = data.fingerprint(data.train_labels)
         name, configure = type(self).__name__, type(self).configure_optimizers
         if self.optimization and configure is not NodeClassifier.configure_optimizers:
             raise GraphRegError(

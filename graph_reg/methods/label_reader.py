@@ -74,7 +74,7 @@ class LabelReader(Method):
     def training_step(self, batch: Batch, batch_idx: int) -> None:
         if not self.trainer.should_stop:  # Only under `min_epochs` are there further steps.
             data = data_of(self.trainer)
-            self.fingerprint = Fingerprint.of(data.features, data.graph, self.learn(data))
+            self.fingerprint = data.fingerprint(self.learn(data))
         self.trainer.should_stop = True
 
     def network(self, labels: Labels | None = None) -> Backbone:

@@ -20,7 +20,7 @@ from graph_reg.backbones.predictor import EdgeMasks, Predictor, by_class_id, net
 from graph_reg.callbacks import slurm
 from graph_reg.callbacks.defaults import default_callbacks, replace_stock_parts
 from graph_reg.callbacks.protocol import data_of
-from graph_reg.core.checkpoint import FORMAT_VERSION, KEY, header
+from graph_reg.core.checkpoint import FORMAT_VERSION, KEY, check_intact, header
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import public_path
 from graph_reg.core.settings import SearchSpace, plain_settings
@@ -362,6 +362,8 @@ class Method(LightningModule):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         saved, trainer = header(checkpoint), self._trainer
         if trainer is not None:
+            if trainer.ckpt_path:  # The user's Trainer has read it in its own way.
+                check_intact(trainer.ckpt_path)
             slurm.check_requeue(trainer, saved)
             if trainer.state.fn == "fit" and "optimizer_states" not in checkpoint:
                 raise GraphRegError("This checkpoint holds only weights; resume from last.ckpt.")
@@ -382,7 +384,9 @@ class Method(LightningModule):
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
-        """Lightning's loader, but weights-only for URLs too."""
+        """Lightning's loader, but weights-only for URLs too, and not for a damaged file."""
+        if isinstance(checkpoint_path, str | os.PathLike):
+            check_intact(os.fspath(checkpoint_path))
         kwargs.setdefault("weights_only", True)
         with warnings.catch_warnings():  # Not every method has weights.
             warnings.filterwarnings("ignore", "The state dict in .* contains no parameters")

@@ -1,5 +1,8 @@
 import errno
+import itertools
 import os
+import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +11,7 @@ import torch
 from helpers import fit, loaded, planted
 from lightning import Trainer
 
-from graph_reg import NASA, GraphRegError, Supervised
+from graph_reg import NASA, GraphClassifier, GraphRegError, Supervised
 from graph_reg.core.checkpoint import SafeCheckpointIO
 
 BEST, LAST = Path("checkpoints/best.ckpt"), Path("checkpoints/last.ckpt")
@@ -102,3 +105,38 @@ def test_a_second_run_without_a_logger_keeps_the_first():
     fit(NASA, trainer=STORED)
     assert BEST.read_bytes() == first
     assert torch.load("version_0" / BEST)["graph_reg"]["model_class"].endswith("NASA")
+
+
+def test_every_damaged_block_is_refused_by_every_loader():
+    fit(NASA, trainer=STORED)
+    content = LAST.read_bytes()
+    with zipfile.ZipFile(LAST) as archive:
+        blocks = [archive.read(each) for each in archive.infolist() if each.file_size > 200]
+    assert len(blocks) > 3
+    for block in blocks:
+        damaged = bytearray(content)
+        damaged[content.index(block) + len(block) // 2] ^= 1
+        Path("bad.ckpt").write_bytes(damaged)
+        for load in NASA.load_from_checkpoint, GraphClassifier.load:
+            with pytest.raises(GraphRegError, match="is damaged"):
+                load("bad.ckpt")
+    with pytest.raises(GraphRegError, match="is damaged"):
+        Trainer(logger=False).predict(NASA(), loaded(), ckpt_path="bad.ckpt")
+
+
+@pytest.mark.parametrize("denials", [3, 100])
+def test_a_rename_that_is_denied_for_a_moment_is_tried_again(monkeypatch, denials):
+    SafeCheckpointIO().save_checkpoint({"epoch": 1}, LAST)
+    attempts, replace = itertools.count(), Path.replace
+
+    def busy(source, target):
+        if next(attempts) < denials:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", busy)
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    with pytest.raises(GraphRegError, match="has it open") if denials > 3 else nullcontext():
+        SafeCheckpointIO().save_checkpoint({"epoch": 2}, LAST)
+    assert torch.load(LAST) == {"epoch": 1 if denials > 3 else 2}
+    assert list(LAST.parent.iterdir()) == [LAST]
