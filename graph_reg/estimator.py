@@ -33,6 +33,9 @@ from graph_reg.insight.verdict import describe
 from graph_reg.methods import Method, NodeClassifier
 from graph_reg.methods.base import use_optimization
 from graph_reg.methods.training import train
+from graph_reg.tables.labels import USUAL_LABEL
+from graph_reg.tables.objects import is_column
+from graph_reg.tables.output_files import check_replaceable, to_parquet
 
 # Reading tables and running a model borrow global state, such as the warning filters.
 _APPLYING = threading.RLock()
@@ -80,16 +83,16 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         self.max_epochs = max_epochs
         self.verbose = verbose
 
-    def fit(
-        self, nodes: Any, edges: Any = None, label: str | int | None = None, **settings: Any
-    ) -> Self:
+    def fit(self, nodes: Any, edges: Any = None, label: Any = None, **settings: Any) -> Self:
         """Learn from the labels that there are.
 
         Args:
-            nodes: A DataFrame, a file or a list of those; a NetworkX graph; or a PyG graph.
-            edges: With node tables, the edge list or several. For a DataFrame without edges, it
-                may instead be a Series or an array of labels, as in scikit-learn's `fit(X, y)`.
-            label: The column or the node attribute to predict. PyG's is always `y`.
+            nodes: A table of pandas, polars or Arrow, an array, a file or a list of those; a
+                NetworkX graph; or a PyG graph.
+            edges: With node tables, the edge list or several, an array of pairs of ids, or a square
+                matrix. Without edges, the labels may come here, as in scikit-learn's `fit(X, y)`.
+            label: The column or the node attribute to predict, or a Series or an array of labels.
+                PyG's is always `y`.
             settings: Further ones of `TableDataModule` or, for PyG, of `GraphDataModule`.
         """
         with isolate_rng():
@@ -144,7 +147,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
 
         `y` has a label or a blank for each node. Without edges, it may come second, as in `fit`.
         """
-        if y is None and inputs.is_labels(edges):
+        if y is None and is_column(edges):
             edges, y = None, edges
         if y is None:
             model = self._applied(nodes, edges, settings, "test")
@@ -210,7 +213,10 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         """Write a checkpoint that holds no pickle. `graph-reg predict` takes it too."""
         self._check_fitted()
         own = {} if self._predictions is None else {"predictions": _as_bytes(self._predictions)}
-        SafeCheckpointIO().save_checkpoint(self._checkpoint | own, local_path(path, "The path"))
+        path, state = local_path(path, "The path"), self.method_.data_state
+        label = self._checkpoint["datamodule_hyper_parameters"].get("label") or USUAL_LABEL
+        check_replaceable(path, map(Path, state.get("files", ())), str(label))
+        SafeCheckpointIO().save_checkpoint(self._checkpoint | own, path)
 
     @classmethod
     def load(cls, path: str | Path, **arguments: Any) -> Self:
@@ -321,6 +327,4 @@ def _table(model: FittedModel) -> pd.DataFrame:
 
 
 def _as_bytes(table: pd.DataFrame) -> torch.Tensor:
-    """Parquet in a tensor. Ids of several types, as NetworkX allows, become text."""
-    table = table.astype({"id": str}) if table.id.dtype == object else table
-    return torch.frombuffer(bytearray(table.to_parquet()), dtype=torch.uint8)
+    return torch.frombuffer(bytearray(to_parquet(table)), dtype=torch.uint8)

@@ -5,21 +5,23 @@ from typing import Any
 
 import pandas as pd
 from lightning import Callback, Trainer
+from lightning.pytorch.utilities import rank_zero_info
 from torch import Tensor
 
 from graph_reg.callbacks.protocol import Module, data_of
 from graph_reg.core.errors import GraphRegError
-from graph_reg.core.files import local_path, write_atomically
+from graph_reg.core.files import local_path
 from graph_reg.graph import EvaluationBatch
 from graph_reg.insight.outputs import prediction_table
-from graph_reg.tables.spreadsheet import to_csv
+from graph_reg.tables.output_files import check_replaceable, write_table
 
 
 class PredictionWriter(Callback):
     """Writes `prediction_table` during `predict`.
 
     Args:
-        path: A .csv or .parquet file. It is replaced atomically, and never if it is an input.
+        path: A .csv or .parquet file. It is replaced atomically, and never if it is an input or a
+            filled-in label file.
         embeddings: Whether to add the backbone's representation of each node.
 
     Example:
@@ -29,13 +31,13 @@ class PredictionWriter(Callback):
     def __init__(self, path: str | Path, embeddings: bool = False) -> None:
         self.path = local_path(path, "The output")
         self.embeddings = embeddings
+        self.notes: list[str] = []
         if self.path.suffix.lower() not in (".csv", ".parquet"):
             raise GraphRegError(f"Cannot write {self.path}; name a .csv or a .parquet file.")
 
     def on_predict_start(self, trainer: Trainer, module: Module) -> None:
-        inputs = data_of(trainer).input_files
-        if self.path.exists() and any(p.exists() and p.samefile(self.path) for p in inputs):
-            raise GraphRegError(f"{self.path} is one of the input files; name another output.")
+        data = data_of(trainer)
+        check_replaceable(self.path, data.input_files, data.label_name)
 
     def on_predict_batch_end(
         self, trainer: Trainer, module: Module, outputs: Tensor, batch: EvaluationBatch, *_: Any
@@ -44,6 +46,7 @@ class PredictionWriter(Callback):
         if self.embeddings:
             vectors = module.evaluate(batch, embed=True).cpu().numpy()
             table = table.join(pd.DataFrame(vectors).add_prefix("embedding_"))
-        is_csv = self.path.suffix.lower() == ".csv"
         if trainer.is_global_zero:
-            write_atomically(self.path, to_csv(table) if is_csv else table.to_parquet(index=False))
+            self.notes = write_table(self.path, table)
+            for note in self.notes:
+                rank_zero_info(note)

@@ -25,7 +25,7 @@ from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.outputs import prediction_table, suspect_labels
 from graph_reg.insight.scoring import judgement
 from graph_reg.insight.verdict import describe
-from graph_reg.tables.spreadsheet import to_csv
+from graph_reg.tables.output_files import write_table
 
 FORMAT_VERSION = 1
 _PACKAGES = ("graph-reg", "torch", "lightning", "torch-geometric")
@@ -68,7 +68,8 @@ def finish_fit(trainer: Trainer, module: Module, run: RunRecord) -> None:
             "suspect_labels.csv": suspect_labels(data, run.model.cross_validated),
         }
         for name, table in tables.items():
-            write_atomically(folder_of(trainer, run) / name, to_csv(table))
+            for note in write_table(folder_of(trainer, run) / name, table):
+                rank_zero_info(note)
     if _compares(trainer, run):
         run.result |= judgement(run.model, run.result, "val")
         rank_zero_info(describe(run.result))

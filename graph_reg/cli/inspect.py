@@ -43,7 +43,7 @@ def _of_tables(settings: Settings) -> list[str]:
     names, parts = read.schema.class_names, read.labels  # Without labels, no node has a part.
     if names:
         how = given, given.split_seed, read.provenance.stated
-        parts = draw_parts(read.labels, read.parts, read.hashes, *how)
+        parts = draw_parts(read.labels, read.parts, read.ids.hashes, *how)
     width = sum(block.shape[1] for block in read.blocks.values() if block.ndim == 2)
     features = f"{width + STRUCTURAL_FEATURES if read.schema.has_structure else width:,}"
     features = f"text embeddings and {features} other" if given.text_model else features

@@ -7,13 +7,12 @@ from graph_reg.cli.command_line import CommandLine, CommandParser
 from graph_reg.core.arguments import checked_arguments
 from graph_reg.core.checkpoint import SafeCheckpointIO
 from graph_reg.core.errors import GraphRegError
-from graph_reg.core.files import local_path, write_atomically
+from graph_reg.core.files import local_path
 from graph_reg.core.settings import Settings, section_of
 from graph_reg.core.terminal import say
 from graph_reg.data import TableDataModule
 from graph_reg.estimator import GraphClassifier
-from graph_reg.tables.label_files import check_replaceable
-from graph_reg.tables.spreadsheet import to_csv, to_workbook
+from graph_reg.tables.output_files import check_unanswered, write_table
 
 _EPILOG = "Tables are given as for fit: --data.nodes nodes.csv --data.edges edges.csv"
 _FILES = ("nodes", "edges", "features", "label_files")
@@ -37,13 +36,12 @@ def _suggest(parser: CommandParser) -> None:
         raise GraphRegError("suggest needs a graph; give --data.nodes, or --ckpt_path.")
     model = GraphClassifier.load(options.ckpt_path) if options.ckpt_path else GraphClassifier()
     table = model.suggest(count=options.count, **_data_arguments(settings, options.ckpt_path))
-    check_replaceable(path, list(table.columns))
-    # The byte-order mark tells a spreadsheet that the text is UTF-8.
-    is_csv = path.suffix.lower() == ".csv"
-    write_atomically(path, "\ufeff" + to_csv(table) if is_csv else to_workbook(table))
+    check_unanswered(path, list(table.columns))
+    notes = write_table(path, table, "\ufeff")  # The mark tells a spreadsheet that it is UTF-8.
     say(
         f"Wrote {len(table):,} nodes to {path}. Fill in its column {table.columns[-1]}, and give "
-        "it to fit in --data.label_files."
+        "it to fit in --data.label_files.",
+        *notes,
     )
 
 

@@ -37,6 +37,8 @@ def of_fit(trainer: Trainer) -> str:
     for title, name in ("predictions", "predictions.csv"), ("report", "report.html"):
         if (run_folder(trainer) / name).exists():
             files.append(f"  {title:<13}{run_folder(trainer) / name}")
+    if (exact := run_folder(trainer) / "predictions.parquet").exists():
+        files.append(f"  exact cells  {exact} (in the CSV files, some have an apostrophe in front)")
     if is_blend or "never_predicted" in result:  # What the scores are worth then comes first.
         lines += [*files, "", describe(result), "", *_score_lines(result)]
     else:

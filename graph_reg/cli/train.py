@@ -163,7 +163,9 @@ class GraphRegCLI(LightningCLI):
         writer = PredictionWriter(self.config.output, self.config.embeddings)
         self.trainer.callbacks.append(writer)  # type: ignore[attr-defined]
         self.trainer.predict(self.model, self.datamodule, ckpt_path=self.config.ckpt_path)
-        _say(printing.of_predictions(self.model, self.datamodule, self.config.output))
+        _say(
+            printing.of_predictions(self.model, self.datamodule, self.config.output), *writer.notes
+        )
 
 
 def _starting_configs(line: CommandLine) -> list[dict[str, Any]]:

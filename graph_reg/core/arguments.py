@@ -28,7 +28,8 @@ class SettingsParser(ArgumentParser):
     """Takes names literally, and reports a bad setting in one line, not below pages of usage."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs | {"parser_mode": "graph_reg"})
+        kwargs["parser_mode"] = "graph_reg"
+        super().__init__(*args, **kwargs)
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         # Of the types that it tried for a value, the first is the one that the user meant.

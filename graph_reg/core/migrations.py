@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
+from pandas.util import hash_array
 
 Checkpoint = dict[str, Any]
 
@@ -54,7 +56,7 @@ def _from_2(checkpoint: Checkpoint, header: dict[str, Any]) -> None:
     known_by = {"sample": None, "edges_digest": state.pop("fingerprints", [None])[0]}
     num_own_features = sizes["num_features"]
     if "fitted" in state:
-        num_own_features -= _tables_from_2(state)
+        num_own_features -= _tables_from_2(state, checkpoint["datamodule_hyper_parameters"])
     elif state:
         seen, state["fingerprint"] = state.pop("seen"), None
         if seen is not None:
@@ -95,10 +97,10 @@ def _from_2(checkpoint: Checkpoint, header: dict[str, Any]) -> None:
         }
 
 
-def _tables_from_2(state: dict[str, Any]) -> int:
+def _tables_from_2(state: dict[str, Any], settings: dict[str, Any]) -> int:
     """Sort one mapping into a schema and a scaler. Return how many features the edges gave."""
     fitted = state.pop("fitted")
-    state |= {"sample": state.pop("evidence"), "classes": state.get("classes")}
+    state |= {"sample": _sample_from_2(state.pop("evidence")), "classes": state.get("classes")}
     state.setdefault("rows", torch.empty(0, dtype=torch.long))
 
     edges = node_types = feature_file = structure = None
@@ -107,6 +109,7 @@ def _tables_from_2(state: dict[str, Any]) -> int:
             "types": fitted["edge_types"],
             "reads_direction_in_title": fitted.get("direction_in_title", True),
             "ranks_heavy_weights": fitted.get("ranked_weights", True),
+            "lists": [{"name": name, "trace": None} for name in _list_names(settings.get("edges"))],
         }
     if "labelled_types" in fitted:
         node_types = {"labelled": fitted["labelled_types"], "twins": fitted.get("twins", {})}
@@ -142,10 +145,35 @@ def _tables_from_2(state: dict[str, Any]) -> int:
     return sum(len(scalers[block]["divisors"]) for block in derived)
 
 
-def _encoders_from_2(fitted: dict[str, Any]) -> list[dict[str, Any]]:
-    def normal(name: str) -> str:
-        return "_".join(name.casefold().replace("_", " ").split())
+def _normal(name: str) -> str:
+    return "_".join(name.casefold().replace("_", " ").split())
 
+
+def _list_names(paths: Any) -> list[str]:
+    """An edge list was known only by its place among these."""
+    names = [re.split(r"(?i)[\\/]|\.xlsx#", path)[-1] for path in paths or ()]
+    return [_normal(name.partition(".")[0]) for name in names] if isinstance(paths, list) else []
+
+
+def _sample_from_2(sample: dict[str, Any] | None) -> dict[str, Any] | None:
+    """It held whole hashes of cells and of both ends of edges."""
+
+    def mixed(*pair: list[int]) -> np.ndarray:
+        first, second = (np.array(each, np.int64).view(np.uint64) for each in pair)
+        return hash_array(first ^ hash_array(second))
+
+    if sample is None:
+        return None
+    cells = {
+        name: {"bits": np.packbits(mixed(sample["ids"], each) % 2).tobytes().hex(), "noise": 0.0}
+        for name, each in sample["cells"].items()
+    }
+    if edges := sample.get("edges"):
+        edges = {"targets": edges[0], "codes": (mixed(*edges) % 2**32).tolist(), "modulus": 2**32}
+    return {"ids": sample["ids"], "cells": cells, "edges": edges}
+
+
+def _encoders_from_2(fitted: dict[str, Any]) -> list[dict[str, Any]]:
     def encoder(kind: str, title: str, key: str) -> dict[str, Any]:
         fields, stored = {"kind": kind, "title": title}, fitted.get(key)
         if isinstance(stored, dict):
@@ -153,7 +181,7 @@ def _encoders_from_2(fitted: dict[str, Any]) -> list[dict[str, Any]]:
         return fields if stored is None else fields | {"tokens": stored}
 
     roles, encoders = fitted["roles"], []
-    names = sorted(roles, key=normal)
+    names = sorted(roles, key=_normal)
     if numbers := [name for name in names if roles[name] == "number"]:
         encoders.append(encoder("Numbers", "numbers", "numbers") | {"columns": numbers})
     text = "EmbeddedText" if fitted["text_model"] else "Words"
@@ -161,7 +189,7 @@ def _encoders_from_2(fitted: dict[str, Any]) -> list[dict[str, Any]]:
     for role, kind in kinds.items():
         more = {"keeps_marks": fitted.get("whole_words", True)} if kind == "Words" else {}
         own = [name for name in names if roles[name] == role]
-        encoders += [encoder(kind, name, f"column {normal(name)}") | more for name in own]
+        encoders += [encoder(kind, name, f"column {_normal(name)}") | more for name in own]
     if file := fitted.get("feature_file"):
         kinds = {".npy": "DenseFile", ".npz": "SparseFile", ".json": "IdListFile"}
         encoders.append(encoder(kinds[file.split()[1]], file, file))

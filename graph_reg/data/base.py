@@ -50,6 +50,8 @@ class NodeDataModule(LightningDataModule):
     """False for nodes of a kind that cannot have the label."""
     is_labelled: np.ndarray
     """True also for a label that a trained model does not know."""
+    is_skipped: np.ndarray
+    """True for a node that the user was asked about, and could not label."""
     num_splits: int | None
     """How many splits `split_seed` chooses among; None if it draws at random."""
 
@@ -165,6 +167,7 @@ class NodeDataModule(LightningDataModule):
         self.class_names, self.class_ids = class_names, range(len(class_names))
         self.labels, self.features, self.graph = labels, features, graph
         self.node_ids, self.needs_prediction = range(len(labels)), np.ones(len(labels), bool)
+        self.is_skipped = ~self.needs_prediction
 
     def _use_split(self, split: Split) -> None:
         self._remembered: Labels | None = None

@@ -1,6 +1,5 @@
 """What a user passes to `GraphClassifier`, as a data module."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,21 +14,12 @@ from graph_reg.data.module import GraphDataModule
 from graph_reg.data.splits import Split
 from graph_reg.data.table_module import TableDataModule
 from graph_reg.graph import Graph
+from graph_reg.tables.objects import is_column
 from graph_reg.tables.options import Options
 from graph_reg.tables.splits import default_shares, draw_parts
 
 _SOURCES = ("nodes", "edges", "features", "label_files", "name", "dataset", "given_split")
 _SPLIT_OF_PYG = ("split", "train_per_class", "val_per_class")
-_Y = "(y)"
-
-
-def is_labels(value: Any) -> bool:
-    """Whether it is scikit-learn's `y`, which comes second, where edges would."""
-    return isinstance(value, pd.Series | np.ndarray) and value.ndim == 1
-
-
-def _as_table(nodes: Any) -> Any:
-    return pd.DataFrame(nodes).add_prefix("x") if isinstance(nodes, np.ndarray) else nodes
 
 
 def for_training(
@@ -37,20 +27,12 @@ def for_training(
 ) -> NodeDataModule:
     """Unless the user says otherwise, no label is kept for a test, and few for validation."""
     shares: dict[str, Any] = default_shares(cross_validates, tests=False)
-    if is_labels(edges):
-        if label is not None or isinstance(nodes, Data | Dataset | str | Path | list):
-            raise GraphRegError(
-                "An array of labels goes with a DataFrame or an array of features alone; otherwise "
-                "put the labels in a column, and name it in label."
-            )
-        nodes = _as_table(nodes)
-        if len(edges) != len(nodes):
-            raise GraphRegError(
-                f"There are {len(edges)} labels for {len(nodes)} rows; give one each."
-            )
-        nodes, edges, label = nodes.assign(**{_Y: np.asarray(edges)}), None, _Y
+    if is_column(edges):  # It is scikit-learn's y, which comes second.
+        if label is not None:
+            raise GraphRegError("edges has one dimension, as labels do; pass pairs of ids there.")
+        edges, label = None, edges.array if isinstance(edges, pd.Series) else edges
     if not isinstance(nodes, Data | Dataset):
-        return TableDataModule(_as_table(nodes), edges, label, **shares | settings)
+        return TableDataModule(nodes, edges, label, **shares | settings)
     if label is not None:
         raise GraphRegError("A PyG graph has its labels in y; leave label out.")
     data = _module_of(nodes, edges, shares, settings)
@@ -74,7 +56,7 @@ def for_suggesting(nodes: Any, edges: Any, settings: dict[str, Any]) -> NodeData
     if isinstance(nodes, Data | Dataset):
         data = _module_of(nodes, edges, {}, settings)
     else:
-        data = TableDataModule(_as_table(nodes), edges, **settings)
+        data = TableDataModule(nodes, edges, **settings)
     data.load_unsplit()
     return data
 
@@ -98,7 +80,7 @@ def for_predicting(
         raise GraphRegError(f"The model was trained on {kind}; pass the same now.")
     if is_pyg:
         return _module_of(nodes, edges, {}, kept | settings)
-    return TableDataModule(_as_table(nodes), edges, **kept | settings)
+    return TableDataModule(nodes, edges, **kept | settings)
 
 
 def _module_of(

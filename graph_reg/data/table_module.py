@@ -2,6 +2,8 @@
 
 import uuid
 from dataclasses import asdict, replace
+from itertools import compress
+from operator import not_
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -17,15 +19,16 @@ from graph_reg.data.table_scaler import TableScaler
 from graph_reg.graph import Features, Graph, Labels
 from graph_reg.graph.fingerprint import Fingerprint
 from graph_reg.tables.assembly import Tables, read_tables
-from graph_reg.tables.edges import positions
 from graph_reg.tables.encoders import FeatureName
 from graph_reg.tables.files import split_sheet
 from graph_reg.tables.identity import Sample
-from graph_reg.tables.label_files import USUAL_LABEL
+from graph_reg.tables.ids import SEVERAL_NODES
+from graph_reg.tables.labels import USUAL_LABEL
+from graph_reg.tables.objects import is_path, with_labels
 from graph_reg.tables.options import SPLIT_SETTINGS, Options, Sources, as_list
 from graph_reg.tables.schema import Schema
 from graph_reg.tables.splits import draw_parts
-from graph_reg.tables.table import as_text
+from graph_reg.tables.table import as_text, listing
 
 Source: TypeAlias = str | Path | pd.DataFrame
 _DRAWN_BY = (*SPLIT_SETTINGS, "time", "group")
@@ -49,10 +52,13 @@ class TableDataModule(NodeDataModule):
     the last.
 
     Args:
-        nodes: The node table, or a list of them. From Python, also DataFrames or a NetworkX graph.
+        nodes: The node table, a list of them, or a graph file. From Python, also tables of pandas,
+            polars or Arrow, or a NetworkX graph.
         edges: The edge list, or several. Without one, nodes are joined to their nearest neighbours.
-        label: The column to predict. Blank cells are unlabelled nodes.
-        features: A further file of features: .npy, sparse .npz, or JSON lists of feature ids.
+            From Python, also an array of pairs of ids, or a square matrix.
+        label: The column to predict. Blank cells are unlabelled nodes. From Python, also a Series.
+        features: A further file of features: .npy, sparse .npz, or JSON lists of feature ids. From
+            Python, also a matrix.
         label_files: Tables of ids and further labels, such as those that `suggest` writes.
         batch_size: Train on subgraphs of at most so many nodes, and evaluate in chunks. By default
             each step takes the whole graph.
@@ -76,13 +82,14 @@ class TableDataModule(NodeDataModule):
         **kwargs: Any,
     ) -> None:
         super().__init__(batch_size)
-        self.options = Options(label=label, **kwargs)
+        sources, column = with_labels(Sources(nodes, edges, features, label_files), label)
+        self.options = Options(label=column, **kwargs)
         if self.options.text_model and Path(self.options.text_model).expanduser().is_dir():
             self.options.text_model = _absolute(self.options.text_model)
-        self.sources = Sources(nodes, edges, features, label_files)._asdict()
+        self.sources = sources._asdict()
         self.hparams.update(asdict(self.options), batch_size=batch_size)
         for name, given in self.sources.items():
-            if as_list(given) and all(isinstance(each, str | Path) for each in as_list(given)):
+            if as_list(given) and all(map(is_path, as_list(given))):
                 paths = list(map(_absolute, as_list(given)))
                 self.hparams[name] = paths if isinstance(given, list | tuple) else paths[0]
         self._state: dict[str, Any] = {}
@@ -124,7 +131,7 @@ class TableDataModule(NodeDataModule):
     def draw_split(self, seed: int) -> Split:
         read = self._read
         parts = draw_parts(
-            read.labels, read.parts, read.hashes, self.options, seed, read.provenance.stated
+            read.labels, read.parts, read.ids.hashes, self.options, seed, read.provenance.stated
         )
         return Split.from_parts(parts)
 
@@ -137,24 +144,16 @@ class TableDataModule(NodeDataModule):
         lazy = self.batch_size is not None
         return _Loaded(read, *TableScaler.fit_transform(read, self.options.neighbors, lazy))
 
-    def _transform_tables(self, state: dict[str, Any]) -> _Loaded:
-        schema, scaler = (
-            Schema.from_state(state["schema"]),
-            TableScaler.from_state(state["table_scaler"]),
-        )
-        read = read_tables(Sources(**self.sources), self.options, schema)
-        lazy = self.batch_size is not None
-        return _Loaded(read, scaler, *scaler.transform(read, self.options.neighbors, lazy))
-
     def _adopt_tables(
         self, read: Tables, scaler: TableScaler, features: Features, graph: Graph
     ) -> None:
         labels = torch.from_numpy(read.labels).clamp(min=-1)
         self._adopt(features, graph, labels, read.schema.class_names)
-        self.node_ids = pd.Index(read.ids.values, tupleize_cols=False)
+        self.node_ids = pd.Index(read.ids.distinct(read.needs_prediction), tupleize_cols=False)
         self.class_values, self.needs_prediction = read.class_values, read.needs_prediction
         self.reading_report, self._read, self._scaler = read.report, read, scaler
         self.is_labelled, self.has_suggested_labels = read.labels != -1, read.are_suggested
+        self.is_skipped = read.is_skipped
         self.num_own_features -= scaler.num_derived
 
     def _use_split(self, split: Split) -> None:
@@ -169,11 +168,19 @@ class TableDataModule(NodeDataModule):
     def label_name(self) -> str:
         return self.schema.layout.having("label")[0] if self._read.table.has_header else USUAL_LABEL
 
+    @property
+    def has_marked_test(self) -> bool:
+        return self.has_given_split or self._read.parts is not None
+
     def describe(self, nodes: np.ndarray) -> pd.DataFrame:
         return self._read.describe(nodes)
 
     def find_node(self, name: Any) -> int:
-        node = positions(as_text(pd.Series([name], dtype=object)), self._read.ids.keys)[0]
+        ids, text = self._read.ids, as_text(pd.Series([name], dtype=object))
+        (node,) = ids.find(text, ids.of_same_kinds(self.needs_prediction))
+        if node == SEVERAL_NODES:
+            keys = listing(ids.keys[ids.texts == text[0]].tolist())
+            raise GraphRegError(f"Several nodes have the id {str(name)!r}; choose among {keys}.")
         if node < 0:
             raise GraphRegError(f"No node has the id {str(name)!r}; take one from the node table.")
         return int(node)
@@ -195,16 +202,17 @@ class TableDataModule(NodeDataModule):
         if not self._state:  # Only a model needs this, and it takes time.
             read = self._read
             parts = [np.flatnonzero(self._parts == number) for number in range(3)]
+            seen = np.concatenate(parts[:2])
             self._state = {
                 "token": uuid.uuid4().hex,
                 "schema": self.schema.state(),
                 "table_scaler": self._scaler.state(),
                 "files": list(map(str, self.input_files)),
                 "split_settings": {name: getattr(self.options, name) for name in _DRAWN_BY},
-                "parts": [torch.from_numpy(read.hashes[nodes]) for nodes in parts],
-                "classes": torch.from_numpy(read.labels[np.concatenate(parts[:2])]),
-                "rows": torch.from_numpy(read.identity.distinct_rows()[np.concatenate(parts)]),
-                "sample": vars(read.identity.sample()),
+                "parts": [torch.from_numpy(read.ids.hashes[nodes]) for nodes in parts],
+                "classes": torch.from_numpy(read.labels[seen]),
+                "rows": torch.from_numpy(read.identity.locked_rows(np.concatenate(parts))),
+                "sample": vars(read.identity.sample(seen)),
             }
         return self._state
 
@@ -222,16 +230,41 @@ class TableDataModule(NodeDataModule):
             self._check_split_settings(state["split_settings"])
         elif _sorted_parts(state) != _sorted_parts(self.fitted_state()):
             raise CannotResume("has another split or other labelled nodes")
-        loaded = self._transform_tables(state)
-        places = _earlier_places(loaded, state)
+        loaded, places = self._read_again(state)
         # The place -1, of a new node, takes the last entry.
         earlier = np.repeat([0, 1, 2, -1], [*map(len, state["parts"]), 1])[places]
         self._adopt_tables(*loaded)
         self._use_split(Split.from_parts(self._parts_to_score(earlier)))
         self._state, self._parts = state, earlier
+        if stage == "test" and (places < 0).all() and self._read.parts is None and state["sample"]:
+            self._check_unseen(Sample(**state["sample"]))
         if state["classes"] is not None:
             nodes = torch.from_numpy(np.flatnonzero((earlier == 0) | (earlier == 1)))
             self._remember_labels(Labels(nodes, state["classes"][places[nodes.numpy()]]))
+
+    def _read_again(self, state: dict[str, Any]) -> tuple[_Loaded, np.ndarray]:
+        """The input as training read it, and each node's place in that run's `parts`, or -1."""
+        schema = Schema.from_state(state["schema"])
+        scaler = TableScaler.from_state(state["table_scaler"])
+        given = as_list(self.sources["label_files"])
+        is_old = [is_path(each) and _absolute(each) in state["files"] for each in given]
+        old, new = (list(compress(given, marks)) for marks in (is_old, map(not_, is_old)))
+        sources = Sources(**self.sources | {"label_files": new})
+        read = read_tables(sources, self.options, schema, old_label_files=old)
+        places, ids_hold = _earlier_places(read, scaler, state)
+        if old and not ids_hold and schema.layout.id_columns:
+            read = read_tables(sources, self.options, schema)
+            read.report.append(f"Left out {listing(old)}, whose ids name other nodes here.")
+        lazy = self.batch_size is not None
+        return _Loaded(read, scaler, *scaler.transform(read, self.options.neighbors, lazy)), places
+
+    def _check_unseen(self, trained: Sample) -> None:
+        if self._read.identity.include_seen(self.test_labels.nodes.numpy(), trained):
+            raise GraphRegError(
+                "The model was trained on some of these rows, and without the ids of training it "
+                "cannot tell which; mark the rows to test in a column, and name that in "
+                "--data.split."
+            )
 
     def _check_split_settings(self, trained: dict[str, Any]) -> None:
         for name, then in trained.items():
@@ -271,11 +304,13 @@ def _absolute(path: str | Path) -> str:
     return str(Path(path).expanduser().absolute())
 
 
-def _earlier_places(loaded: _Loaded, state: dict[str, Any]) -> np.ndarray:
-    """Where each node is in the joined `parts` of the training that left `state`, or -1."""
-    nodes, structure = loaded.read.identity, loaded.scaler.structure
-    if state["sample"] is not None:
-        ids_hold = nodes.agree_with(Sample(**state["sample"]))
+def _earlier_places(
+    read: Tables, scaler: TableScaler, state: dict[str, Any]
+) -> tuple[np.ndarray, bool]:
+    """Where each node is in the joined `parts` of `state`, or -1; and whether ids still hold."""
+    nodes, structure = read.identity, scaler.structure
+    if sample := state["sample"] and Sample(**state["sample"]):
+        ids_hold = nodes.agree_with(sample)
     else:  # A checkpoint of format 1 has only the ids to go by.
         ids_hold = structure is None or bool(np.isin(nodes.ids, structure.known).any())
     if structure and not ids_hold:
@@ -283,7 +318,8 @@ def _earlier_places(loaded: _Loaded, state: dict[str, Any]) -> np.ndarray:
             "The model knows nodes by their ids and their place in the graph, and these ids name "
             "other nodes; keep the ids of training, or train again on this graph."
         )
-    return nodes.places_among(np.concatenate(state["parts"]), state["rows"].numpy(), ids_hold)
+    ids, rows = np.concatenate(state["parts"]), state["rows"].numpy()
+    return nodes.places_among(ids, rows, sample, ids_hold), ids_hold
 
 
 def _sorted_parts(state: dict[str, Any]) -> list[list[int]]:

@@ -48,7 +48,7 @@ class TableScaler:
         scalers = _fit_scalers(blocks)
         graph, structure = _graph(read, blocks, scalers, neighbors), None
         if read.schema.has_structure:
-            hashes = torch.from_numpy(read.hashes)
+            hashes = torch.from_numpy(read.ids.hashes)
             structure = Positions.fit(graph, hashes)
             derived = structure.transform(graph, hashes)
             blocks, scalers = blocks | derived, scalers | _fit_scalers(derived)
@@ -61,7 +61,7 @@ class TableScaler:
             check_width(block.shape[1], self._width(name), name)
         graph = _graph(read, blocks, self.scalers, neighbors)
         if self.structure:
-            blocks |= self.structure.transform(graph, torch.from_numpy(read.hashes))
+            blocks |= self.structure.transform(graph, torch.from_numpy(read.ids.hashes))
         return _scaled_features(blocks, self.scalers, self.gain, lazy), graph
 
     def feature_names(self, schema: Schema) -> list[FeatureName]:

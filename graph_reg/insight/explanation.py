@@ -16,7 +16,8 @@ from graph_reg.graph import Batch
 from graph_reg.graph.propagation import page_rank
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.removal import Evidence, around, without
-from graph_reg.tables.table import canonical, listing
+from graph_reg.tables.spelling import canonical
+from graph_reg.tables.table import listing
 
 _TRIED_NODES, _TRIED_FEATURES, _SHOWN = 12, 30, 5
 _ROOM = 1000

@@ -30,11 +30,13 @@ def suggestions(
     is_open = lacks_label(data)
     if count > is_open.sum():
         raise GraphRegError(
-            f"count is {count:,}, and only {is_open.sum():,} nodes lack a label; ask for fewer."
+            f"count is {count:,}, and only {is_open.sum():,} nodes lack a label and an answer; "
+            "ask for fewer."
         )
     own = data.features @ Task.of(data).directions(_COMPONENTS)
     own -= own.mean(dim=0)
-    known, doubts = torch.tensor(data.needs_prediction & ~is_open), torch.ones(len(is_open))
+    known = torch.tensor(data.needs_prediction & ~is_open & ~data.is_skipped)
+    doubts = torch.ones(len(is_open))
     if probabilities is not None:
         doubts = 1 - probabilities.amax(dim=1).cpu()
     elif len(data.labels[data.labels >= 0].unique()) == 1:  # A rare class lies far from these.
@@ -47,8 +49,8 @@ def suggestions(
 
 
 def lacks_label(data: NodeDataModule) -> np.ndarray:
-    """Whether each node can have the label, and has none."""
-    is_open = data.needs_prediction & ~data.is_labelled
+    """Whether each node can have the label, has none, and was not asked about in vain."""
+    is_open = data.needs_prediction & ~data.is_labelled & ~data.is_skipped
     is_open[data.seen_labels.nodes] = False
     return is_open
 

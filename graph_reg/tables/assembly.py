@@ -1,5 +1,7 @@
 """Reading a user's input into arrays: labels, blocks of features, and an adjacency matrix."""
 
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,7 +12,7 @@ import pandas as pd
 import scipy.sparse
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.tables import edges, identity, inputs, labels, nodes, roles
+from graph_reg.tables import edges, identity, labels, roles
 from graph_reg.tables.cells import holds_sequences
 from graph_reg.tables.edge_leaks import without_leaking_edges
 from graph_reg.tables.encoders import (
@@ -20,21 +22,26 @@ from graph_reg.tables.encoders import (
     joined_blocks,
     new_encoders,
 )
-from graph_reg.tables.feature_files import read_feature_file
+from graph_reg.tables.feature_files import read_features
+from graph_reg.tables.ids import Ids
+from graph_reg.tables.inputs import read_inputs
 from graph_reg.tables.kinds import NodeTypes
-from graph_reg.tables.label_files import with_label_files
+from graph_reg.tables.label_files import SHOWN_CHARACTERS, Answers, read_answers
 from graph_reg.tables.leaks import LeakGuard
+from graph_reg.tables.networks import without_graphs
 from graph_reg.tables.options import Options, Sources, as_list
 from graph_reg.tables.provenance import Provenance, read_provenance
 from graph_reg.tables.schema import EDGE_COUNTS, Schema
-from graph_reg.tables.table import Table, as_text, listing, normal
+from graph_reg.tables.splits import read_parts
+from graph_reg.tables.table import KIND, Table, as_text, listing, normal
 
 POSITIONS = 40
 STRUCTURAL_FEATURES = POSITIONS + 2
 _NAME_WORDS = 5
 _SHORT_TEXT_WORDS = 30
 _TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-_SHOWN_COLUMNS, _SHOWN_CHARACTERS = 4, 200
+_UNLISTED = "(no table)"
+_SHOWN_COLUMNS = 4
 _SHOWN_ROLES = (roles.TEXT, roles.ID_LIKE, roles.CATEGORY, roles.LIST, roles.NUMERIC)
 
 
@@ -43,13 +50,14 @@ class Tables:
     """The input as read. All arrays have a row for each node."""
 
     table: Table
-    ids: nodes.Ids
-    hashes: np.ndarray
+    ids: Ids
     labels: np.ndarray
     """Class numbers; -1 for none, and -2 for a label that the model does not know."""
     class_values: list[Any]
     are_suggested: bool
     """Whether some labelled nodes were chosen by `suggest`."""
+    is_skipped: np.ndarray
+    """Marks the nodes that the user was asked about, and could not label."""
     needs_prediction: np.ndarray
     parts: np.ndarray | None
     """As the split column states them, if there is one."""
@@ -64,38 +72,47 @@ class Tables:
     @cached_property
     def identity(self) -> identity.Nodes:
         """What these nodes can be recognised by."""
-        return identity.Nodes.of(self.table, self.schema, self.hashes, self.adjacency)
+        return identity.Nodes.of(self.table, self.schema, self.ids.hashes, self.adjacency)
 
     def describe(self, rows: np.ndarray) -> pd.DataFrame:
         """These nodes' ids, and a few columns that a person would know them by."""
         layout, cells = self.schema.layout, self.table.cells.iloc[rows]
-        is_ambiguous = layout.has_id_spaces and not self.ids.values.is_unique
-        shown = {"id": (self.ids.keys if is_ambiguous else self.ids.values).iloc[rows].array}
+        shown = {"id": self.ids.distinct(self.needs_prediction).iloc[rows].array}
         names = [self.table.named(name) for role in _SHOWN_ROLES for name in layout.having(role)]
-        plain = [n for n in names if n and n != inputs.KIND and not holds_sequences(cells[n])]
+        plain = [n for n in names if n and n != KIND and not holds_sequences(cells[n])]
         for name in plain[:_SHOWN_COLUMNS]:
             title = f"{name} (column)" if normal(name) in ("id", "label", "suggested") else name
-            shown[title] = as_text(cells[name]).str[:_SHOWN_CHARACTERS].array
+            shown[title] = as_text(cells[name]).str[:SHOWN_CHARACTERS].array
         return pd.DataFrame(shown)
 
 
 def read_tables(
-    sources: Sources, options: Options, trained: Schema | None = None, may_lack_labels: bool = False
+    sources: Sources,
+    options: Options,
+    trained: Schema | None = None,
+    may_lack_labels: bool = False,
+    old_label_files: Sequence[str] = (),
 ) -> Tables:
     """Read the input, and settle how; or, for a later export, read it as training did."""
     notes: list[str] = []
-    sources, options = inputs.without_networkx(sources, options)
+    sources, options = without_graphs(sources, options)
     if trained:
         _check_sources(sources, options, trained)
-    label_files = as_list(sources.label_files)
-    table, ids, taken, lists, layout = inputs.read_files(
-        sources, options, trained.layout if trained else None, may_lack_labels or bool(label_files)
+    label_files, old = as_list(sources.label_files), list(old_label_files)
+    may_lack_column = may_lack_labels or bool(label_files or old)
+    inputs = read_inputs(
+        sources, options, trained.layout if trained else None, may_lack_column, notes
     )
-    if lists and sources.features is None and set(table.names) <= set(taken.values()):
-        table, ids = inputs.with_nodes_of_edges(table, ids, lists, notes)
-    are_suggested = False
-    if label_files:
-        table, are_suggested = with_label_files(table, ids, taken, label_files, options, notes)
+    answers = read_answers(inputs, label_files, old, options, notes)
+    table, ids, lists, taken, layout = (
+        answers.table,
+        inputs.ids,
+        inputs.lists,
+        inputs.taken,
+        inputs.layout,
+    )
+    if trained:
+        table = replace(table, formats=deepcopy(trained.formats))
 
     label = taken.get("label")
     if trained:
@@ -106,20 +123,26 @@ def read_tables(
         )
     classes = labels.read_classes(table, label, options, names, notes)
     values = labels.class_values(table.cells.get(label), classes, earlier_values)
-    parts = labels.read_parts(table, taken["split"]) if "split" in taken else None
-    read = partial(edges.read_edges, lists, options, table.source, ids.keys, layout.has_id_spaces)
+    parts = _stated_parts(table, taken.get("split"), classes, answers, notes)
+    read = partial(edges.read_edges, lists, options, ids)
     links = read(trained.edges if trained else None)
 
     node_types = trained.node_types if trained else None
-    eligible = np.ones(len(classes), bool)
+    # Nodes that only the edges name, and at one end alone, are of another kind unless labelled.
+    eligible = ~inputs.is_other | (classes[inputs.is_other] != -1).any()
     if name := taken.get("type"):
-        node_types = node_types or NodeTypes.fit(table.text(name), classes >= 0, links)
-        types, eligible = node_types.transform(table.text(name), classes >= 0)
-        table = replace(table, cells=table.cells.assign(**{name: types.array}))
-        if not eligible.all():
-            notes.append(f"predicts nothing for {(~eligible).sum():,} nodes of unlabelled types")
+        types = table.text(name).mask(inputs.is_other, _UNLISTED)
+        node_types = node_types or NodeTypes.fit(types, classes >= 0, links)
+        types, has_labelled_type = node_types.transform(types, classes >= 0)
+        table, eligible = table.with_column(name, types.array), eligible & has_labelled_type
+    if not eligible.all():
+        notes.append(f"predicts nothing for {(~eligible).sum():,} nodes of unlabelled types")
 
-    file = None if sources.features is None else read_feature_file(sources.features, ids.keys)
+    file = (
+        None
+        if sources.features is None
+        else read_features(sources.features, ids, inputs.num_listed)
+    )
     source = Source(table, file, notes)
     if trained:
         if file and trained.feature_file:
@@ -131,7 +154,7 @@ def read_tables(
         readable = classes if parts is None else np.where(parts == 2, -1, classes)
         guard = LeakGuard(readable, eligible & (classes < 0), options.keep_leaks)
         links = without_leaking_edges(guard, links, read, lists, ids.keys)
-        found = roles.assign_roles(table, options, taken, guard)
+        found = roles.assign_roles(table, options, inputs.special, guard)
         layout = replace(layout, roles=found)
         if options.text_model and not layout.having(roles.TEXT):
             raise table.ask("has no column of text for text_model", "text")
@@ -149,6 +172,8 @@ def read_tables(
             encoders=encoders,
             text_model=options.text_model,
             has_structure=bool(options.structure),
+            formats=table.formats,
+            skipped=ids.hashes[answers.is_skipped].tolist(),
         )
         provenance = read_provenance(table, found, options, guard)
         if options.structure is None and lists:
@@ -165,10 +190,10 @@ def read_tables(
     return Tables(
         table=table,
         ids=ids,
-        hashes=identity.id_hashes(ids.keys),
         labels=classes,
         class_values=values,
-        are_suggested=are_suggested,
+        are_suggested=answers.are_suggested,
+        is_skipped=answers.is_skipped | np.isin(ids.hashes, schema.skipped),
         needs_prediction=eligible,
         parts=parts,
         provenance=provenance,
@@ -178,6 +203,19 @@ def read_tables(
         schema=schema,
         report=table.report(layout.roles, notes) + links.report + provenance.leaks,
     )
+
+
+def _stated_parts(
+    table: Table, column: str | None, classes: np.ndarray, answers: Answers, notes: list[str]
+) -> np.ndarray | None:
+    """A label file is given to be used, so its nodes train unless they have another part."""
+    if column is None:
+        return None
+    parts = read_parts(table, column)
+    parts = np.where(answers.is_given & (parts < 0), 0, parts)
+    if unused := ((parts < 0) & (classes >= 0)).sum():
+        notes.append(f"has {unused:,} labels that the split gives no part, and so are not used")
+    return parts
 
 
 def _check_sources(sources: Sources, options: Options, trained: Schema) -> None:
@@ -219,7 +257,7 @@ def _check_and_note_features(
     if not has_features and not schema.has_structure:
         raise GraphRegError(f"{table.source} has no feature; set --data.structure true.")
     if file:
-        notes.append(f"took {outputs[-1].shape[1]:,} features from {file.path}")
+        notes.append(f"took {outputs[-1].shape[1]:,} features from {file.title}")
     counts = _word_counts(schema, outputs)
     if short := [name for name, count in counts.items() if count < _SHORT_TEXT_WORDS]:
         notes.append(f"for short texts ({listing(short)}), try --data.text_model {_TEXT_MODEL}")

@@ -10,13 +10,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_reg.tables.numbers import MISSING
+from graph_reg.tables.spelling import MISSING
 from graph_reg.tables.table import Table
 
 # Scripts that put no spaces between words are split into characters.
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 BRACKETED = r"(?s)[\[({].*[\])}]"
 _ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,;|]+))""")
+_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_DECIMAL = r"[+-]?\d*\.\d+([eE][+-]?\d+)?"
+# 1,5 and 1 234 567 are single numbers.
+_BARE_VECTOR = rf"{_NUMBER}((, *| +){_NUMBER}){{2,}}|{_DECIMAL}(, *| +){_DECIMAL}"
+_GROUPED = r"[+-]?\d{1,3}([, ]\d\d\d?)*[, ]\d{3}([.,]\d+)?"
 _SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
 
 Tokens = tuple[np.ndarray, pd.Series]
@@ -62,6 +67,18 @@ def items(cell: Any) -> Any:
     return list(filter(None, ("".join(groups).strip() for groups in _ITEM.findall(text))))
 
 
+def are_bare_vectors(text: pd.Series) -> bool:
+    """Whether the cells are several numbers each, without brackets."""
+    return bool((text.str.fullmatch(_BARE_VECTOR) & ~text.str.fullmatch(_GROUPED)).mean() > 0.8)
+
+
+def entries(cell: Any) -> Any:
+    """Like `items`, for a vector, in which a space separates too."""
+    return items(
+        f"[{cell}]" if isinstance(cell, str) and not re.match(r"\s*[\[({]", cell) else cell
+    )
+
+
 def checksum(cell: Any) -> float:
     """A number that stands for a list; NaN for an empty one."""
     values = np.asarray(items(cell))
@@ -72,7 +89,10 @@ def checksum(cell: Any) -> float:
 
 def vectors(table: Table, name: str) -> np.ndarray:
     """A matrix with a row for each node, and NaN for what is missing."""
-    lists = list(map(items, table.cells[name]))
+    cells = table.cells[name]
+    if not holds_sequences(cells):
+        cells = table.text(name).mask(table.text(name).str.lower().isin(MISSING), "")
+    lists = list(map(entries, cells))
     lengths = np.array(list(map(len, lists)))
     width = np.bincount(lengths[lengths > 0], minlength=1).argmax()
     problem = f"{{}} does not hold {width} numbers, as the others do"

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from graph_reg.tables.edges import EdgeList, EdgeRules, Edges, type_of_list
+from graph_reg.tables.edge_lists import EdgeList
+from graph_reg.tables.edge_types import type_of_list
+from graph_reg.tables.edges import EdgeRules, Edges
 from graph_reg.tables.leaks import LeakGuard
 
 # A node that collects cases, as a queue does, has so many times the edges of its neighbours.

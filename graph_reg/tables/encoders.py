@@ -19,7 +19,8 @@ from graph_reg.tables import cells, roles
 from graph_reg.tables.feature_files import FeatureFile, rows_with
 from graph_reg.tables.leaks import LeakGuard
 from graph_reg.tables.numbers import parse_numbers
-from graph_reg.tables.table import Table, folded, listing, normal
+from graph_reg.tables.spelling import folded
+from graph_reg.tables.table import Table, listing, normal
 
 MAX_TOKENS = 20_000
 CATEGORIES = "categories"
@@ -183,6 +184,9 @@ class Numbers(DenseEncoder):
         gaps = zip(names, np.isnan(values).sum(axis=0), strict=True)
         if counts := [f"{name} ({count:,})" for name, count in gaps if count]:
             source.notes.append(f"filled in missing numbers: {listing(counts)}")
+        for name in names:
+            if words := source.table.formats.gaps.get(normal(name)):
+                source.notes.append(f"{name}: read {listing(list(map(repr, words)))} as missing")
         return values
 
     def names(self, width: int) -> list[FeatureName]:

@@ -1,4 +1,4 @@
-"""Features in a file of their own."""
+"""Features in a file of their own, or in a matrix that stands for one."""
 
 import hashlib
 import json
@@ -8,14 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 import scipy.sparse
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.tables.files import MAX_BYTES, check_limit
+from graph_reg.tables.files import MAX_BYTES, MAX_PARSED_BYTES, check_limit
+from graph_reg.tables.ids import Ids
+from graph_reg.tables.objects import as_array, is_path
 
-MAX_JSON_BYTES = 10**9
 MAX_COLUMNS = 5_000_000
 
 
@@ -30,24 +32,29 @@ class FileDigests:
 
 @dataclass(frozen=True, eq=False)
 class FeatureFile:
-    """`values` is a matrix, or a list of feature ids for each node, in the order of `ids`."""
+    """`values` is a matrix, or a list of feature ids for each node.
 
-    path: Path
+    Args:
+        suffix: The file's or, for a matrix in memory, that of the file that would hold it.
+        content: The file or the matrix as it was given, if its rows go by the order of the `keys`.
+    """
+
+    title: str
+    suffix: str
     values: Any
-    ids: pd.Series
-    is_positional: bool
-
-    @property
-    def suffix(self) -> str:
-        return self.path.suffix.lower()
+    keys: pd.Series
+    content: Any
 
     @cached_property
     def digests(self) -> FileDigests:
-        if not self.is_positional:
+        if self.content is None:
             return FileDigests(self.suffix)
-        with self.path.open("rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
-        order = hashlib.sha256("\0".join(self.ids).encode()).hexdigest()
+        if isinstance(self.content, Path):
+            with self.content.open("rb") as file:
+                content = hashlib.file_digest(file, "sha256").hexdigest()
+        else:
+            content = joblib.hash(self.content, "sha1")
+        order = hashlib.sha256("\0".join(self.keys).encode()).hexdigest()
         return FileDigests(self.suffix, content, order)
 
     def check_against(self, trained: FileDigests) -> None:
@@ -58,19 +65,32 @@ class FeatureFile:
             )
         if self.digests.content == trained.content and self.digests.order != trained.order:
             raise GraphRegError(
-                f"The node table's rows have changed but {self.path} has not; give --data.features "
-                "a file in the new order."
+                "The node table's rows have changed but the features have not; give "
+                "--data.features in the new order."
             )
 
 
-def read_feature_file(name: str | Path, ids: pd.Series) -> FeatureFile:
-    path = Path(name).expanduser()
-    if not path.is_file():
-        raise GraphRegError(f"There is no file {path}; check --data.features.")
-    if path.suffix.lower() == ".json":
-        lists, is_positional = _read_id_lists(path, pd.Index(ids))
-        return FeatureFile(path, lists, ids, is_positional)
-    return FeatureFile(path, _read_matrix(path, pd.Index(ids)), ids, is_positional=True)
+def read_features(source: Any, ids: Ids, num_listed: int) -> FeatureFile:
+    """The nodes after the first `num_listed`, which only the edges name, may lack features."""
+    if not is_path(source):
+        if len(getattr(source, "shape", ())) != 2 or hasattr(source, "columns"):
+            raise GraphRegError(
+                f"features is a {type(source).__name__}; pass a file, or an array or a sparse "
+                "matrix with a row for each node. Join a table's columns to the node table."
+            )
+        title, content = "the matrix in features", as_array(source)
+        matrix, suffix = content, ".npz" if scipy.sparse.issparse(content) else ".npy"
+    else:
+        content = Path(source).expanduser()
+        title, suffix = str(content), content.suffix.lower()
+        if not content.is_file():
+            raise GraphRegError(f"There is no file {content}; check --data.features.")
+        if suffix == ".json":
+            lists, is_positional = _read_id_lists(content, ids, num_listed)
+            return FeatureFile(title, suffix, lists, ids.keys, content if is_positional else None)
+        matrix = _read_matrix(content)
+    values = _checked(title, matrix, num_listed, len(ids.keys))
+    return FeatureFile(title, suffix, values, ids.keys, content)
 
 
 def rows_with(test: np.ufunc, matrix: np.ndarray) -> np.ndarray:
@@ -79,24 +99,28 @@ def rows_with(test: np.ufunc, matrix: np.ndarray) -> np.ndarray:
     return np.concatenate([test(chunk).any(axis=1) for chunk in chunks])
 
 
-def _read_id_lists(path: Path, ids: pd.Index) -> tuple[list[list[int | str]], bool]:
+def _read_id_lists(path: Path, ids: Ids, num_listed: int) -> tuple[list[list[int | str]], bool]:
     """Each node's feature ids from JSON, and whether the file relies on the order of the rows."""
-    check_limit(path, path.stat().st_size, MAX_JSON_BYTES, "bytes")
+    check_limit(path, path.stat().st_size, MAX_PARSED_BYTES, "bytes")
     try:
         content = json.loads(path.read_bytes())
     except ValueError as error:
         raise GraphRegError(f"{path} is not valid JSON ({error}); correct it.") from error
-    positional = not isinstance(content, dict)
+    positional, size = not isinstance(content, dict), len(ids.keys)
     if not positional:
-        if len(unknown := pd.Index(list(content), dtype="str").difference(ids)):
+        names = pd.Series(list(content), dtype="str")
+        nodes = ids.find(names, np.ones(size, bool))
+        if (nodes < 0).any():
             raise GraphRegError(
-                f"{path}: no node has the id {unknown[0]!r}; add it to the node table."
+                f"{path}: no node has the id {names[nodes < 0].iloc[0]!r}; add it to the node "
+                "table."
             )
-        if len(absent := ids.difference(list(content))):
+        if len(absent := np.setdiff1d(np.arange(num_listed), nodes)):
             raise GraphRegError(
-                f"{path} lacks the node {absent[0]!r}; give it a list, if an empty one."
+                f"{path} lacks the node {ids.keys[absent[0]]!r}; give it a list, if an empty one."
             )
-        content = [content[node] for node in ids]
+        by_node = dict(zip(nodes, content.values(), strict=True))
+        content = [by_node.get(node, []) for node in range(size)]
     if not isinstance(content, list) or not all(
         isinstance(row, list) and all(type(item) in (int, str) for item in row) for row in content
     ):
@@ -104,46 +128,57 @@ def _read_id_lists(path: Path, ids: pd.Index) -> tuple[list[list[int | str]], bo
             f'{path} must give each node a list of feature ids, as in {{"a": [3, 17]}}; '
             "save vectors of numbers as .npy."
         )
-    _check_rows(path, len(content), ids)
-    return content, positional
+    if positional:
+        _check_rows(str(path), len(content), num_listed)
+    return content + [[]] * (size - len(content)), positional
 
 
-def _read_matrix(path: Path, ids: pd.Index) -> np.ndarray | scipy.sparse.csr_array:
-    """A matrix whose rows are in the node table's order. A dense one is memory-mapped."""
+def _read_matrix(path: Path) -> Any:
+    """A dense one is memory-mapped."""
     suffix = path.suffix.lower()
     if suffix not in (".npy", ".npz"):
         raise GraphRegError(f"{path} cannot be read as features; use .npy, sparse .npz or .json.")
     try:
         if suffix == ".npy":
-            matrix = np.load(path, mmap_mode="r", allow_pickle=False)
-        else:
-            with zipfile.ZipFile(path) as archive:
-                check_limit(path, sum(m.file_size for m in archive.infolist()), MAX_BYTES, "bytes")
-            matrix = scipy.sparse.load_npz(path)
-        if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
-            raise ValueError(f"it is {matrix.dtype} of shape {matrix.shape}")
+            return np.load(path, mmap_mode="r", allow_pickle=False)
+        with zipfile.ZipFile(path) as archive:
+            check_limit(path, sum(m.file_size for m in archive.infolist()), MAX_BYTES, "bytes")
+        return scipy.sparse.load_npz(path)
     except GraphRegError:
         raise
     except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise GraphRegError(
-            f"{path} is not a matrix of numbers ({error}); save it with numpy.save or "
-            "scipy.sparse.save_npz."
-        ) from error
-    _check_rows(path, matrix.shape[0], ids)
-    check_limit(path, matrix.shape[1], MAX_COLUMNS, "columns")
-    if suffix == ".npy":
-        bad = np.flatnonzero(rows_with(np.isinf, matrix))
-    else:
-        matrix = scipy.sparse.csr_array(matrix)
+        raise _no_matrix(str(path), error) from error
+
+
+def _no_matrix(title: str, cause: object) -> GraphRegError:
+    return GraphRegError(
+        f"{title} is not a matrix of numbers ({cause}); make it one, and save it with numpy.save "
+        "or scipy.sparse.save_npz."
+    )
+
+
+def _checked(title: str, matrix: Any, num_listed: int, size: int) -> Any:
+    """With blank rows for the nodes that are not listed."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise _no_matrix(title, f"it is {matrix.dtype} of shape {matrix.shape}")
+    _check_rows(title, matrix.shape[0], num_listed)
+    check_limit(title, matrix.shape[1], MAX_COLUMNS, "columns")
+    if scipy.sparse.issparse(matrix):
+        matrix = scipy.sparse.csr_array(matrix, copy=True)
+        matrix.resize(size, matrix.shape[1])
         bad = matrix.tocoo().row[~np.isfinite(matrix.data)]
+    else:
+        bad = np.flatnonzero(rows_with(np.isinf, matrix))
+        if size > num_listed:
+            matrix = np.vstack([matrix, np.full((size - num_listed, matrix.shape[1]), np.nan)])
     if len(bad):
-        raise GraphRegError(f"{path}, row {bad[0] + 1}: a value is not finite; correct it.")
+        raise GraphRegError(f"{title}, row {bad[0] + 1}: a value is not finite; correct it.")
     return matrix
 
 
-def _check_rows(path: Path, rows: int, ids: pd.Index) -> None:
-    if rows != len(ids):
+def _check_rows(title: str, rows: int, num_listed: int) -> None:
+    if rows != num_listed:
         raise GraphRegError(
-            f"{path} has {rows:,} rows and the node table {len(ids):,}; give --data.features a "
+            f"{title} has {rows:,} rows and the node table {num_listed:,}; give --data.features a "
             "row for each node, in the table's order."
         )

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable
@@ -19,11 +20,16 @@ from graph_reg.tables.table import listing, normal
 
 MAX_BYTES = 4 * 10**9
 MAX_CELLS = 200_000_000
-MAX_WORKBOOK_BYTES = 10**9
+MAX_PARSED_BYTES = 10**9
 MAX_TITLE_ROWS = 20
 _SEPARATORS = "\t;,| "
 _SAMPLE_CHARACTERS = 2**21
 _SAMPLE_ROWS = 200
+_VERSIONED = {
+    "_delta_log": "a Delta",
+    ".hoodie": "a Hudi",
+    "metadata/*.metadata.json": "an Iceberg",
+}
 
 Grid = tuple[pd.DataFrame, str]
 """Every row of a file as text, header and title included; and the separator."""
@@ -37,7 +43,7 @@ def split_sheet(source: str | Path) -> tuple[Path, str | None]:
     return Path(source).expanduser(), None
 
 
-def check_limit(path: Path, count: int, limit: int, unit: str) -> None:
+def check_limit(path: Path | str, count: int, limit: int, unit: str) -> None:
     if count > limit:
         raise GraphRegError(
             f"{path} holds more than {limit:,} {unit}; leave out columns or rows, or build a PyG "
@@ -45,26 +51,47 @@ def check_limit(path: Path, count: int, limit: int, unit: str) -> None:
         )
 
 
+def check_size(path: Path, limit: int) -> None:
+    """Of the file as it is once unpacked."""
+    size = 0
+    with _bytes(path) as file:
+        while block := file.read(2**22):
+            check_limit(path, size := size + len(block), limit, "bytes")
+
+
 def read_parquet(path: Path) -> pd.DataFrame:
-    """A file, or a folder of parts."""
+    """A file, or a folder of parts with all the columns that any of them has."""
     from pyarrow import dataset  # Slow to import, and only Parquet needs it.
 
+    for log, kind in _VERSIONED.items():
+        if any(path.glob(log)):
+            raise GraphRegError(
+                f"{path} is {kind} table, whose files also hold deleted rows; export its current "
+                "version as plain Parquet."
+            )
     try:
-        parts = dataset.dataset(path, partitioning="hive")
-        check_limit(path, parts.count_rows() * len(parts.schema), MAX_CELLS, "cells")
-        groups = [group for part in parts.get_fragments() for group in part.row_groups]
-        check_limit(path, sum(group.total_byte_size for group in groups), MAX_BYTES, "bytes")
+        whole = dataset.dataset(path, partitioning="hive")
+        parts = list(whole.get_fragments())
+        schemas = [whole.schema, *(part.physical_schema for part in parts)]
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        check_limit(path, whole.count_rows() * len(schema), MAX_CELLS, "cells")
+        size = sum(group.total_byte_size for part in parts for group in part.row_groups)
+        check_limit(path, size, MAX_BYTES, "bytes")
         # Nullable types, because a blank would turn a column of long ids into rounded floats.
-        return pd.read_parquet(path, dtype_backend="numpy_nullable")
+        cells = pd.read_parquet(
+            path, dtype_backend="numpy_nullable", schema=schema, partitioning="hive"
+        )
     except pa.ArrowException as error:
         raise GraphRegError(f"{path} is not valid Parquet ({error}); export it again.") from error
+    in_parts = {name for each in schemas[1:] for name in each.names}
+    return cells.astype({name: "category" for name in cells if name not in in_parts})
 
 
 def read_workbook(path: Path, sheet: str | None, usual_sheet: str) -> Grid:
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
-        check_limit(path, size, MAX_WORKBOOK_BYTES, "bytes")
+        check_limit(path, size, MAX_PARSED_BYTES, "bytes")
         with pd.ExcelFile(path, "openpyxl") as book:
             names = list(map(str, book.sheet_names))
             matches = [name for name in names if normal(name) == normal(sheet or usual_sheet)]
@@ -73,11 +100,18 @@ def read_workbook(path: Path, sheet: str | None, usual_sheet: str) -> Grid:
                     f"{path} has the sheets {listing(names)}; name one, as in {path}#{names[0]}."
                 )
             cells = pd.read_excel(
-                book, (matches or names)[0], header=None, dtype=str, na_filter=False
+                book, (matches or names)[0], header=None, dtype=object, na_filter=False
             )
     except (zipfile.BadZipFile, KeyError) as error:
         raise GraphRegError(f"{path} is not a valid workbook; save it again as .xlsx.") from error
-    return cells, ""
+    return cells.map(_as_shown).astype("str"), ""
+
+
+def _as_shown(cell: Any) -> str:
+    """A workbook keeps 15 digits of a number, and the others would be made up."""
+    if type(cell) is int and abs(cell) >= 10**15:
+        return f"{cell:.15g}"
+    return "#N/A" if pd.isna(cell) else str(cell)  # pandas reads every error cell as NaN.
 
 
 def read_delimited(path: Path, separator: str | None, encoding: str) -> Grid:
@@ -92,6 +126,11 @@ def read_delimited(path: Path, separator: str | None, encoding: str) -> Grid:
         sample = lines[:_SAMPLE_ROWS]
         widths = {mark: list(map(len, _rows(sample, mark))) for mark in separator or _SEPARATORS}
         separator = max(widths, key=lambda mark: _fitness(widths[mark]))
+        if len(widths) > 1 and _are_aligned(sample):
+            raise GraphRegError(
+                f"{path} has its columns aligned by runs of spaces, and cells that are blank or "
+                "hold spaces; save it as CSV, as pandas.read_fwf(path).to_csv does."
+            )
         separator = separator if _fitness(widths[separator])[0] else ","
         width = Counter(widths.get(separator, [1])).most_common(1)[0][0]
         count = _count_lines(path, width)
@@ -186,6 +225,19 @@ def _is_well_quoted(lines: list[str], separator: str) -> bool:
     with suppress(csv.Error):
         return bool(list(_rows(lines, separator, strict=True)))
     return False
+
+
+def _are_aligned(lines: list[str]) -> bool:
+    """Whether the lines are padded into columns that splitting at each space would mix up."""
+    padded = [line.rstrip() for line in lines if re.search(r"\S  +\S", line) and line[:2] != "# "]
+    if len(padded) < 0.6 * len(lines) or re.search(r"[\t;,|\"]", padded[0]):
+        return False
+    count, last = len(padded[0].split()), padded[0].rindex(" ")
+    return any(
+        len(line.split()) > count or (len(line.split()) < count and len(line) > last + 1)
+        for line in padded
+        if len(re.split("  +", line.strip())) <= count
+    )
 
 
 def _fitness(widths: list[int]) -> tuple[int, int]:

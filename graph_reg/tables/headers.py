@@ -3,18 +3,34 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.tables import files
 from graph_reg.tables.numbers import NUMBER, decimal_mark
+from graph_reg.tables.objects import frame_table, is_path, table_of
 from graph_reg.tables.options import Options
-from graph_reg.tables.table import Table, normal
+from graph_reg.tables.spreadsheet import unescaped
+from graph_reg.tables.table import Table, unique_names
 
 _COMMENT = re.compile(r"[#%](\s|$)|sep=")
 _PARQUET = re.compile(r"(?i)\.(parquet|pq)(\.(gzip|gz|snappy|zstd?|br))?$")
+_OTHER_FORMATS = {
+    ".dta": "a Stata file",
+    ".sav": "an SPSS file",
+    ".sas7bdat": "a SAS file",
+    ".mat": "a MATLAB file",
+    ".zip": "an archive",
+    ".json": "JSON",
+    ".ods": "an OpenDocument spreadsheet",
+    ".xls": "a workbook in Excel's old format",
+    **dict.fromkeys([".rds", ".rda", ".rdata"], "an R file"),
+    **dict.fromkeys([".pkl", ".pickle", ".pt"], "a pickle"),
+    **dict.fromkeys([".feather", ".arrow"], "an Arrow file"),
+}
+_OWN_COLUMNS = ({"id", "prediction", "confidence"}, {"id", "suggested"})
 _INSPECTED_ROWS = 200
 
 
@@ -35,17 +51,22 @@ class HeaderRule:
     is_not_data: Callable[[list[str], pd.DataFrame], bool]
 
 
-def read_table(source: str | Path | pd.DataFrame, rule: HeaderRule, options: Options) -> Table:
-    if isinstance(source, pd.DataFrame):
-        return _from_frame(f"the {rule.kind} DataFrame", source, options.decimal)
+def read_table(source: Any, rule: HeaderRule, options: Options) -> Table:
+    if isinstance(source, Table):
+        return source
+    if not is_path(source):
+        return table_of(source, rule.kind, options.decimal)
     path, sheet = files.split_sheet(source)
     if not path.exists():
         raise GraphRegError(f"There is no file {path}; check --data.{rule.kind}.")
     suffix = path.suffix.lower()
     if path.is_dir() or _PARQUET.search(path.name):
-        return _from_frame(str(source), files.read_parquet(path), options.decimal)
-    if suffix in (".xls", ".ods", ".zip", ".json", ".graphml", ".gexf"):
-        raise GraphRegError(f"{path} is not a table that can be read; use CSV, Parquet or xlsx.")
+        return frame_table(str(source), files.read_parquet(path), options.decimal)
+    if suffix in _OTHER_FORMATS:
+        raise GraphRegError(
+            f"{path} is {_OTHER_FORMATS[suffix]}, which cannot be read; save its table as CSV, "
+            "Parquet or xlsx."
+        )
     if suffix == ".xlsx":
         grid, separator = files.read_workbook(path, sheet, rule.kind)
     else:
@@ -53,6 +74,8 @@ def read_table(source: str | Path | pd.DataFrame, rule: HeaderRule, options: Opt
     cells, header, titles = _below_header(
         str(source), grid.set_axis(grid.index + 1), rule, separator
     )
+    if rule.kind == "label_files" or any(own <= set(cells.columns) for own in _OWN_COLUMNS):
+        cells = unescaped(cells)
     decimal = options.decimal or decimal_mark(cells.head(_INSPECTED_ROWS), separator)
     return Table(str(source), cells, header, decimal, titles)
 
@@ -65,17 +88,6 @@ def text_above_numbers(row: list[str], below: pd.DataFrame) -> bool:
             if filled and all(map(NUMBER.fullmatch, filled)):
                 return True
     return False
-
-
-def _from_frame(source: str, frame: pd.DataFrame, decimal: str | None) -> Table:
-    index = frame.index
-    # An index that is named or is not made of whole numbers holds ids, not leftover row numbers.
-    if any(index.names) or not pd.api.types.is_integer_dtype(index):
-        keep = not set(index.names) & set(frame.columns)
-        frame = frame.reset_index(drop=not keep, allow_duplicates=True)
-    names = _unique_names(source, [str(name).strip() for name in frame.columns])
-    cells = frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
-    return Table(source, cells.dropna(how="all"), decimal=decimal or ".")
 
 
 def _below_header(
@@ -109,7 +121,7 @@ def _below_header(
             "put cells that hold the separator in quotes, or name the extra column."
         )
     kept = [number for number in range(last + 1) if names[number] or used[number]]
-    unique = _unique_names(source, [names[number] for number in kept])
+    unique = unique_names(source, [names[number] for number in kept])
     return cells.iloc[:, kept].set_axis(unique, axis=1), True, titles
 
 
@@ -143,14 +155,3 @@ def _uncommented(row: list[str], separator: str) -> list[str]:
     if row[0] == "#" and separator == " ":
         return [*row[1:], ""]
     return [row[0].removeprefix("#").strip(), *row[1:]]
-
-
-def _unique_names(source: str, names: list[str]) -> list[str]:
-    names = [name or f"Unnamed: {number}" for number, name in enumerate(names)]
-    names = [f"{n}{name}" if name.lower() == ":ignore" else name for n, name in enumerate(names, 1)]
-    repeated = pd.Index(map(normal, names)).duplicated()
-    if repeated.any():
-        raise GraphRegError(
-            f"{source} has two columns named {names[repeated.argmax()]!r}; rename or remove one."
-        )
-    return names

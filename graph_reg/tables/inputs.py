@@ -1,87 +1,93 @@
 """All of a user's files or objects as one node table and some edge lists."""
 
-import sys
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.tables import edges, nodes
+from graph_reg.tables import edge_lists, nodes
+from graph_reg.tables.edge_lists import EdgeList
 from graph_reg.tables.headers import read_table
-from graph_reg.tables.label_files import USUAL_LABEL
+from graph_reg.tables.id_spaces import kind_of_table, neo4j_space, settle_kinds
+from graph_reg.tables.ids import Ids
+from graph_reg.tables.labels import USUAL_LABEL
+from graph_reg.tables.linking import link
 from graph_reg.tables.options import Options, Sources, as_list
-from graph_reg.tables.table import Table, listing, normal
+from graph_reg.tables.shapes import check_has_rows, check_node_table
+from graph_reg.tables.splits import mask_columns, usual_mask
+from graph_reg.tables.table import INDEX, KIND, Table, listing, normal
 
-KIND = "(kind of table)"
 _USUAL_TYPE = r".*:label|~label|node_?type"
 _SAMPLED_EDGES = 5000
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What the node tables' columns are for."""
+    """What the node tables' columns are for.
+
+    Args:
+        has_id_spaces: Whether there are several tables, so that a key states its node's kind.
+        end_kinds: The kind of node in each column of the edge lists, where ids need that.
+        listed_kinds: Those of the kinds that have a node table.
+    """
 
     id_columns: list[str]
     has_id_spaces: bool
     type_column: str | None
     roles: dict[str, str] = field(default_factory=dict)
+    end_kinds: dict[str, str] = field(default_factory=dict)
+    listed_kinds: list[str] = field(default_factory=list)
 
     def having(self, role: str) -> list[str]:
         return [name for name, its_role in self.roles.items() if its_role == role]
 
 
-def without_networkx(sources: Sources, options: Options) -> tuple[Sources, Options]:
-    """A NetworkX graph as the two tables that it amounts to; anything else as it is."""
-    graph = sources.nodes
-    if "networkx" not in sys.modules or not isinstance(graph, sys.modules["networkx"].Graph):
-        return sources, options
-    if sources.edges is not None:
-        raise GraphRegError("A NetworkX graph brings its own edges; leave edges out.")
-    attributes = pd.DataFrame([data for _, data in graph.nodes(data=True)], dtype=object)
-    attributes = attributes.convert_dtypes().assign(**{"(node)": pd.Series(list(graph))})
-    names = {"weight": options.weight or "weight", "type": options.edge_type or "edge_type"}
-    rows = [(*ends, *map(data.get, names.values())) for *ends, data in graph.edges(data=True)]
-    links = pd.DataFrame(rows, columns=["source", "target", "weight", "edge_type"])
-    for setting in ("weight", "edge_type"):
-        if links[setting].isna().all() and (name := getattr(options, setting)):
-            raise GraphRegError(f"No edge has the attribute {name!r}; check {setting}.")
-    links = links.drop(columns=[n for n in links.columns[2:] if links[n].isna().all()])
-    directed = graph.is_directed() and options.directed is not False
-    options = replace(options, id="(node)", directed=directed, weight=None, edge_type=None)
-    return sources._replace(nodes=attributes, edges=links.fillna({"weight": 1})), options
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """All nodes as one table, and the linked edge lists.
 
-
-def read_files(
-    sources: Sources, options: Options, trained: Layout | None, may_lack_label: bool
-) -> tuple[Table, nodes.Ids, dict[str, str], list[edges.EdgeList], Layout]:
-    """All nodes as one table, their ids, the special columns by role, the edge lists and a layout.
-
-    Unless it is the `trained` one, the layout has no roles yet.
+    Args:
+        taken: The names of the id, label, split and type columns, by role.
+        layout: Unless it is that of training, it has no roles yet.
+        may_have_label: Marks the nodes whose tables have the label's column or, if none has, all
+            that tables list.
+        is_other: Marks the nodes of a kind that has no table.
+        num_listed: How many nodes the tables list. Those that only the edges name follow them.
     """
-    rule = nodes.header_rule(options, trained.roles if trained else ())
-    tables = [read_table(source, rule, options) for source in as_list(sources.nodes)]
-    if not tables:
-        raise GraphRegError("There is no node table; give --data.nodes.")
-    if empty := [table.source for table in tables if table.cells.empty]:
-        raise GraphRegError(f"{empty[0]} has no rows; give it one for each node.")
 
-    def is_id(cell: str) -> bool:
-        return any(
-            (table.text(name) == cell).any()
-            for table in tables
-            for name in table.names
-            if nodes.is_id_name(name) or name in (table.names[0], table.named(options.id or "name"))
-        )
+    table: Table
+    ids: Ids
+    lists: list[EdgeList]
+    taken: dict[str, str]
+    layout: Layout
+    may_have_label: np.ndarray
+    is_other: np.ndarray
+    num_listed: int
 
-    rule, size = edges.header_rule(options, is_id), sum(len(table.cells) for table in tables)
+    @property
+    def special(self) -> dict[str, str]:
+        """The role of each column that is no ordinary feature."""
+        masks = mask_columns(self.table, self.taken.get("split", "")).values()
+        return dict.fromkeys(masks, "split") | {name: role for role, name in self.taken.items()}
+
+
+def read_inputs(
+    sources: Sources,
+    options: Options,
+    trained: Layout | None,
+    may_lack_label: bool,
+    notes: list[str],
+) -> Inputs:
+    tables = _node_tables(sources, options, trained)
+    rule = edge_lists.header_rule(options, _tells_ids(tables, options))
     listed = [read_table(source, rule, options) for source in as_list(sources.edges)]
-    lists = [edges.edge_list(table, options, listed, size) for table in listed]
-    samples = [end[:: len(end) // _SAMPLED_EDGES + 1] for each in lists for end in each.ends()]
-    ends = pd.concat(samples) if lists else None
-    id_names = [_id_column(table, tables, ends, options, trained) for table in tables]
+    lists = edge_lists.edge_lists(listed, options, sum(len(table.cells) for table in tables))
+    id_names = _id_columns(tables, lists, options, trained)
+    tables = [t.with_index() if n == INDEX else t for t, n in zip(tables, id_names, strict=True)]
 
     table = nodes.stack(tables, id_names)
     label = str(options.label or (trained.having("label")[0] if trained else USUAL_LABEL))
@@ -90,20 +96,64 @@ def read_files(
         if not table.named(label):
             if not trained:
                 _refuse_misspelling(table, label)
-            table = replace(table, cells=table.cells.assign(**{label: ""}))
+            table = table.with_column(label, "")
     taken = _special_columns(table, options, trained) | ({"id": id_names[0]} if id_names[0] else {})
     if len(set(taken.values())) < len(taken):
         raise table.ask(f"has one column in two roles ({listing(list(taken))})", "label")
+
+    id_columns = list(filter(None, id_names))
     type_column = taken.get("type", KIND if len(tables) > 1 else None)
-    layout = trained or Layout(list(filter(None, id_names)), len(tables) > 1, type_column)
+    layout = trained or Layout(id_columns, len(tables) > 1, type_column)
+    if id_columns and not trained:
+        layout = replace(layout, end_kinds=settle_kinds(tables, id_columns, lists, options))
+    end_kinds, kinds = _kinds(tables, id_names, lists, layout, options)
+    layout = trained or replace(layout, listed_kinds=sorted(set(kinds) - {""}))
+    sizes = [len(each.cells) for each in tables]
+    has_label = np.array([bool(each.named(taken.get("label", "\0"))) for each in tables])
     if layout.type_column == KIND:
-        table, taken["type"] = _with_kinds(table, tables, taken), KIND
-    keys = None
-    if layout.has_id_spaces and id_names[0]:
-        pairs = zip(tables, map(str, id_names), strict=True)
-        spaced = [nodes.in_space(each.text(name), name) for each, name in pairs]
-        keys = pd.concat(spaced, ignore_index=True)
-    return table, nodes.read_ids(table, taken.get("id"), keys), taken, lists, layout
+        types = _types_of(tables, taken, kinds, has_label, layout)
+        table, taken["type"] = table.with_column(KIND, types.repeat(sizes).array), KIND
+    ids = nodes.read_ids(table, taken.get("id"), np.repeat(kinds, sizes), layout.has_id_spaces)
+
+    is_bare = sources.features is None and set(table.names) <= set(taken.values()) - {INDEX}
+    linked = link(ids, lists, end_kinds, options, is_bare, notes)
+    for edges in linked.lists:
+        edge_lists.check_further_columns(edges, options, is_training=not trained)
+    added = len(linked.is_other) - len(ids.keys)
+    if added:
+        table = nodes.with_blank_rows(table, added)
+    may_have_label = np.pad(np.repeat(has_label | ~has_label.any(), sizes), (0, added))
+    return Inputs(
+        table, linked.ids, linked.lists, taken, layout, may_have_label, linked.is_other, sum(sizes)
+    )
+
+
+def _node_tables(sources: Sources, options: Options, trained: Layout | None) -> list[Table]:
+    rule = nodes.header_rule(options, trained.roles if trained else ())
+    tables = []
+    for source in as_list(sources.nodes):
+        table = read_table(source, rule, options)
+        check_has_rows(table, is_optional=False)
+        check_node_table(table)
+        tables.append(nodes.flattened(table, trained.roles if trained else ()))
+    if not tables:
+        raise GraphRegError("There is no node table; give --data.nodes.")
+    return tables
+
+
+def _tells_ids(tables: list[Table], options: Options) -> Callable[[str], bool]:
+    """Whether a cell is in some column that may hold the ids."""
+
+    @cache
+    def candidates() -> pd.Series:
+        return pd.concat(
+            table.text(name)
+            for table in tables
+            for name in table.names
+            if nodes.is_id_name(name) or name in (table.names[0], table.named(options.id or "name"))
+        )
+
+    return cache(lambda cell: bool((candidates() == cell).any()))
 
 
 def _refuse_misspelling(table: Table, label: str) -> None:
@@ -118,23 +168,62 @@ def _refuse_misspelling(table: Table, label: str) -> None:
             )
 
 
-def _id_column(
-    table: Table,
-    among: list[Table],
-    ends: pd.Series | None,
+def _id_columns(
+    tables: list[Table], lists: list[EdgeList], options: Options, trained: Layout | None
+) -> list[str | None]:
+    """One for each table. Those with the same columns have the same."""
+    texts = [each.table.text(name) for each in lists if not each.is_matrix for name in each.ends]
+    ends = pd.concat(text[:: len(text) // _SAMPLED_EDGES + 1] for text in texts) if texts else None
+    given = options.id
+    is_in_none = given is not None and not any(table.named(given) for table in tables)
+
+    def id_column(table: Table) -> str | None:
+        if table.index is not None and is_in_none and normal(given) in (INDEX, "index"):
+            return INDEX
+        if given is not None and (is_in_none or table.named(given)):
+            return table.require(given, "id")
+        if trained:
+            name = next(filter(None, map(table.named, trained.id_columns)), None)
+            if name or not trained.id_columns:
+                return name
+            if table.index is not None and INDEX in trained.id_columns:
+                return INDEX
+        taken = {table.find(each) for each in (options.label, options.split) if each is not None}
+        return nodes.id_column(table, taken, ends, 0.5 / len(tables))
+
+    longest = {tuple(table.names): table for table in sorted(tables, key=lambda t: len(t.cells))}
+    found = {names: id_column(table) for names, table in longest.items()}
+    return [found[tuple(table.names)] for table in tables]
+
+
+def _kinds(
+    tables: list[Table],
+    id_names: list[str | None],
+    lists: list[EdgeList],
+    layout: Layout,
     options: Options,
-    trained: Layout | None,
-) -> str | None:
-    if options.id is not None and (
-        table.named(options.id) or not any(t.named(options.id) for t in among)
-    ):
-        return table.require(options.id, "id")
-    if trained:
-        name = next(filter(None, map(table.named, trained.id_columns)), None)
-        if name or not trained.id_columns:
-            return name
-    taken = {table.find(column) for column in (options.label, options.split) if column is not None}
-    return nodes.id_column(table, taken, ends, 0.5 / len(among))
+) -> tuple[dict[str, str], np.ndarray]:
+    """The kind of each column of ends, and of each node table."""
+    columns = [name for edges in lists for name in edges.ends if layout.has_id_spaces]
+    of_ends = {normal(name): space for name in columns if (space := neo4j_space(name))}
+    of_ends |= layout.end_kinds | {normal(c): str(k) for c, k in (options.kinds or {}).items()}
+    of_tables = [
+        (layout.has_id_spaces and neo4j_space(name or ""))
+        or kind_of_table(table, name, place, set(of_ends.values()))
+        for place, (table, name) in enumerate(zip(tables, id_names, strict=True))
+    ]
+    if lost := set(layout.listed_kinds) & set(of_ends.values()) - set(of_tables):
+        raise GraphRegError(
+            f"No node table is named for the kind {min(lost)}, as one was in training; call its "
+            f"file {min(lost)}, or its id column {min(lost)}_id."
+        )
+    ends = {of_ends.get(normal(name), "") for edges in lists for name in edges.ends}
+    if ends and not ends & {"", *of_tables}:
+        raise GraphRegError(
+            f"No node table is named for any of the kinds {listing(sorted(ends))}; leave the "
+            "column that refers to the node table out of --data.kinds."
+        )
+    return of_ends, np.array(of_tables, object)
 
 
 def _special_columns(table: Table, options: Options, trained: Layout | None) -> dict[str, str]:
@@ -156,9 +245,16 @@ def _special_columns(table: Table, options: Options, trained: Layout | None) -> 
             taken[role] = table.require(given, setting)
         elif name := was and table.named(was):
             taken[role] = name
+    if trained:
+        used = [table.named(name) for name, role in trained.roles.items() if role != "split"]
+    else:
+        settings = options.ignore, options.numeric, options.categorical
+        used = [table.find(column) for each in settings for column in as_list(each)]
+    if "split" not in taken and (mask := usual_mask(table, {*taken.values(), *used}, options)):
+        taken["split"] = mask
     if not trained and "type" not in taken:
         usual = table.matching(_USUAL_TYPE)
-        if table.named("nodeId"):  # Neo4j's data science client calls them labels.
+        if table.named("nodeId") or "_labels" in table.names:  # Neo4j's tools call them labels.
             usual += table.matching("labels")
         ignored = [table.require(column, "ignore") for column in as_list(options.ignore)]
         if usual and usual[0] not in [*taken.values(), *ignored]:
@@ -166,33 +262,17 @@ def _special_columns(table: Table, options: Options, trained: Layout | None) -> 
     return taken
 
 
-def _with_kinds(table: Table, tables: list[Table], taken: dict[str, str]) -> Table:
-    """Without a column of types, tables with the label's column are one kind, as are their like."""
+def _types_of(
+    tables: list[Table],
+    taken: dict[str, str],
+    kinds: np.ndarray,
+    has_label: np.ndarray,
+    layout: Layout,
+) -> pd.Series:
+    """Without a column of types, tables with the label's column are one type, as are their like."""
     special = {normal(taken[role]) for role in taken.keys() & {"label", "split"}}
     columns = ["+".join(sorted(set(map(normal, each.names)) - special)) for each in tables]
-    kinds = pd.Series(columns).str.replace(r"[^\w+]", "_", regex=True)
-    kinds += ["; labelled" if each.named(taken.get("label", "\0")) else "" for each in tables]
-    column = kinds.repeat([len(each.cells) for each in tables]).array
-    return replace(table, cells=table.cells.assign(**{KIND: column}))
-
-
-def with_nodes_of_edges(
-    table: Table, ids: nodes.Ids, lists: list[edges.EdgeList], notes: list[str]
-) -> tuple[Table, nodes.Ids]:
-    """A table of labels alone need not list the other nodes, which the edges then name."""
-    ends = pd.concat([end for each in lists for end in each.ends()], ignore_index=True)
-    first = ends.drop_duplicates()
-    found = edges.positions(first, ids.keys)
-    new = first[found < 0]
-    new = new[new != ""]
-    # If the edges miss most of its nodes, they use other ids, and that is an error.
-    if new.empty or (found >= 0).sum() < len(ids.keys) / 2:
-        return table, ids
-    notes.append(f"added {len(new):,} unlabelled nodes that only the edges name")
-    values = new
-    with suppress(ValueError, TypeError):  # In the type of the other ids, if they can have it.
-        values = new.astype(ids.values.dtype)
-    added = pd.DataFrame(index=np.zeros(len(new), int))
-    grown = replace(table, cells=pd.concat([table.cells.convert_dtypes(), added]), origins=None)
-    keys = pd.concat([ids.keys, new], ignore_index=True)
-    return grown, nodes.Ids(keys, pd.concat([ids.values, values], ignore_index=True))
+    types = pd.Series(columns)
+    if layout.end_kinds:
+        types = types.mask(kinds != "", kinds)
+    return types.str.replace(r"[^\w+]", "_", regex=True) + np.where(has_label, "; labelled", "")

@@ -1,4 +1,4 @@
-"""The label column and the split column."""
+"""Which cells are labels, and of which class. Those of label files are in the column by now."""
 
 from typing import Any
 
@@ -6,17 +6,12 @@ import numpy as np
 import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.tables.numbers import MISSING
 from graph_reg.tables.options import Options, as_list
-from graph_reg.tables.table import Table, canonical, listing
+from graph_reg.tables.spelling import MISSING, are_error_cells, canonical
+from graph_reg.tables.table import Table, listing
 
 MAX_CLASSES = 1000
-PART_NAMES = {
-    **dict.fromkeys(["train", "training"], 0),
-    **dict.fromkeys(["val", "valid", "validation", "validate", "dev"], 1),
-    **dict.fromkeys(["test", "testing"], 2),
-    **dict.fromkeys(["", "none", "unlabelled", "unlabeled"], -1),
-}
+USUAL_LABEL = "label"
 # These often mean "no label", but may be a class: North America, or the negative one.
 _DOUBTFUL = {"na", "none", "unknown", "missing", "-", "-1", "-99", "-999", "tbd"}
 _NO_LABEL = {*MISSING, "unlabelled", "unlabeled"} - _DOUBTFUL
@@ -25,10 +20,11 @@ _MOST_NUMBERED_CLASSES = 30
 _FIRST_LABELS = 30
 
 
-def is_label(keys: pd.Series, options: Options) -> pd.Series:
-    """Whether each `canonical` cell is a label, and not a blank or what stands for one."""
-    blanks = _NO_LABEL if options.unlabelled is None else {""}
-    return ~keys.isin(blanks | set(canonical(pd.Series(as_list(options.unlabelled), dtype="str"))))
+def are_blanks(text: pd.Series, unlabelled: Any = None) -> np.ndarray:
+    """Whether each cell is blank, or stands for a blank. `unlabelled` is the setting."""
+    own = canonical(pd.Series(as_list(unlabelled), dtype="str")).tolist()
+    usual = _NO_LABEL if own or unlabelled is None else [""]
+    return (canonical(text).isin([*usual, *own]) | are_error_cells(text)).to_numpy()
 
 
 def find_classes(table: Table, name: str, options: Options, may_lack_labels: bool) -> list[str]:
@@ -36,7 +32,9 @@ def find_classes(table: Table, name: str, options: Options, may_lack_labels: boo
     sizes = table.text(name).value_counts(sort=False)
     spellings = pd.Series(sizes.index)
     labels = pd.DataFrame({"name": spellings, "key": canonical(spellings), "size": sizes.array})
-    labels = labels[is_label(labels.key, options)]
+    labels = labels[~are_blanks(spellings, options.unlabelled)]
+    if options.unlabelled is None:
+        _check_doubtful(table, name, labels, has_usual=(spellings != "").sum() > len(labels))
     _check_labels(table, name, options, labels, may_lack_labels)
     # Of a class's spellings, the commonest names it.
     names = (
@@ -56,14 +54,35 @@ def read_classes(
     codes, found = pd.factorize(table.text(name))
     spellings = pd.Series(found)
     keys = canonical(spellings)
-    labelled = is_label(keys, options)
+    labelled = ~are_blanks(spellings, options.unlabelled)
     classes = pd.Series(range(len(class_names)), class_names)
     by_key = classes.groupby(canonical(classes.index.to_series()).to_numpy()).first()
     numbers = spellings.map(classes).fillna(keys.map(by_key).where(labelled))
     is_new = numbers.isna() & labelled & ~keys.isin(_DOUBTFUL)
     if is_new.any():
         notes.append(f"has labels that the model cannot predict: {listing(sorted(found[is_new]))}")
+    if len(errors := spellings[are_error_cells(spellings) & numbers.isna()]):
+        notes.append(f"read the error cells {listing(errors.tolist())} as no label")
+    is_other = numbers.notna() & ~spellings.isin(class_names)
+    pairs = zip(spellings[is_other], numbers[is_other].astype(int), strict=True)
+    if others := [f"{spelling!r} as {class_names[number]!r}" for spelling, number in pairs]:
+        notes.append(f"read the labels {listing(others)}")
     return numbers.fillna(-1).mask(is_new, -2).to_numpy(int)[codes]
+
+
+def _check_doubtful(table: Table, name: str, labels: pd.DataFrame, has_usual: bool) -> None:
+    keys = labels.key.drop_duplicates()
+    are_signs = set(keys) == {"-1", "1"} or (pd.to_numeric(keys, errors="coerce") < 0).sum() > 1
+    is_doubtful = labels.key.isin(_DOUBTFUL - {"-1"} if are_signs else _DOUBTFUL)
+    if not keys.str.startswith("#").all():  # It may be an error cell in yet another language.
+        is_doubtful |= labels.name.str.fullmatch(r"#[^\s\da-z]+")
+    if names := labels.name[is_doubtful].tolist():
+        no_others = [""] if has_usual else []  # With [], a ? would become a class too.
+        raise GraphRegError(
+            f"{table.source}, column {name}: {labels['size'][is_doubtful].sum():,} nodes have the "
+            f'label {listing(names)}. If that means no label, set --data.unlabelled="{names}"; if '
+            f'it is a class, set --data.unlabelled="{no_others}".'
+        )
 
 
 def _check_labels(
@@ -71,15 +90,6 @@ def _check_labels(
 ) -> None:
     place, keys = f"{table.source}, column {name}", labels.key.drop_duplicates()
     values, count = pd.to_numeric(keys, errors="coerce"), labels["size"].sum()
-    are_signs = set(keys) in ({"-1", "1"}, {"-1", "+1"}) or (values < 0).sum() > 1
-    doubtful = labels[labels.key.isin(_DOUBTFUL - {"-1"} if are_signs else _DOUBTFUL)]
-    if len(doubtful) and options.unlabelled is None:
-        names = doubtful.name.tolist()
-        raise GraphRegError(
-            f"{place}: {doubtful['size'].sum():,} nodes have the label {listing(names)}. If that "
-            f'means no label, set --data.unlabelled="{names}"; if it is a class, set '
-            '--data.unlabelled="[]".'
-        )
     if len(keys) < 2 and not may_lack_labels:
         found = f"only the class {labels.name.iloc[0]!r}" if len(keys) else "no label"
         raise GraphRegError(
@@ -121,10 +131,3 @@ def class_values(cells: pd.Series | None, classes: np.ndarray, earlier: list[Any
 
 def are_plain(values: list[Any]) -> bool:
     return all(type(value) in (bool, int, float, str) for value in values)
-
-
-def read_parts(table: Table, name: str) -> np.ndarray:
-    """0 (train), 1 (validation), 2 (test) or -1 for each node."""
-    parts = table.text(name).str.lower().map(PART_NAMES)
-    table.refuse(parts.isna(), name, "{} is not a split; write train, val or test, or nothing")
-    return parts.to_numpy(int)

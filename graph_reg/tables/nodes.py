@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.tables.headers import HeaderRule, text_above_numbers
+from graph_reg.tables.ids import ROUNDED_ID, Ids, are_rounded
 from graph_reg.tables.numbers import NUMBER
 from graph_reg.tables.options import Options
-from graph_reg.tables.table import Table, canonical, listing, normal
+from graph_reg.tables.spelling import canonical
+from graph_reg.tables.table import INDEX, Table, as_text, listing, normal, unique_names
 
 # Plain, Gephi, NetworkX, Neo4j (`personId:ID(Person)`, `_id`) and Gremlin (`~id`).
 _USUAL_ID = r"~?id|(node|vertex)(_?id)?|.*:id(\(.*\))?_?(\{.*\})?"
@@ -19,23 +21,9 @@ _ROW_NUMBER = r"(?i:^(index|unnamed: \d+)$)"
 _ID_SUFFIX = re.compile(rf"(?i:(^|[\W_])(id|uid|uuid|guid|key)$)|{_ROW_NUMBER}|[a-z]I[dD]$")
 
 
-@dataclass(frozen=True)
-class Ids:
-    """Each node's id as text, and as the user gave it. Neo4j's ids count within a space."""
-
-    keys: pd.Series
-    values: pd.Series
-
-
 def is_id_name(name: str) -> bool:
     """Whether a column's name says that it identifies something."""
     return bool(re.fullmatch(_USUAL_ID, normal(name)) or _ID_SUFFIX.search(name))
-
-
-def in_space(text: pd.Series, column: str) -> pd.Series:
-    """Ids, behind the id space that their column's name states, as in `:START_ID(Person)`."""
-    space = re.search(r"(?i):\w*id\((.*?)\)", column)
-    return f"{space[1]}:" + text if space else text
 
 
 def header_rule(options: Options, trained_names: Iterable[str]) -> HeaderRule:
@@ -75,25 +63,33 @@ def id_column(
     candidates = usual or [name for name in named if _is_key(table, name)]
     if ends is not None and table.has_header:
         rivals = [name for name in named if not (usual and re.search(_ROW_NUMBER, name))]
-        if len(rivals) > 1 or not _fitting(table, rivals, ends.head(100), share):
-            fitting = _fitting(table, rivals, ends, share) or _fitting(table, free, ends, 0.9)
+        keys = _keys(table, rivals)
+        if len(rivals) > 1 or not _fitting(keys, ends.head(100), share):
+            index = {} if table.index is None else {INDEX: as_text(table.index)}
+            fitting = _fitting(keys, ends, share) or _fitting(_keys(table, free) | index, ends, 0.9)
             candidates = fitting or candidates
         if not candidates and len(named) == 1:
             candidates = named
     if len(candidates) > 1:
         raise table.ask("has several columns that may hold the ids", "id", candidates)
     if not candidates and ends is not None:
-        raise table.ask("has no column with a usual name for ids", "id")
+        choices = [*[INDEX] * (table.index is not None), *free]
+        raise table.ask("has no column with a usual name for ids", "id", choices)
     return candidates[0] if candidates else None
 
 
-def _fitting(table: Table, names: list[str], ends: pd.Series, least: float) -> list[str]:
-    """The unique columns that hold the most ends. Of those with the same cells, only the first."""
-    columns = {name: canonical(table.text(name)) for name in names if _is_key(table, name)}
+def _keys(table: Table, names: list[str]) -> dict[str, pd.Series]:
+    return {name: table.text(name) for name in names if _is_key(table, name)}
+
+
+def _fitting(keys: dict[str, pd.Series], ends: pd.Series, least: float) -> list[str]:
+    """The columns that hold the most ends. Of those with the same cells, only the first."""
+    columns = {name: canonical(text).reset_index(drop=True) for name, text in keys.items()}
     ends = canonical(ends)
     # pandas is slow to look among many values, so the sample of ends narrows them down first.
     shares = {name: ends.isin(cells[cells.isin(ends)]).mean() for name, cells in columns.items()}
-    best = [name for name in shares if shares[name] >= max(least, *shares.values())]
+    least = max([least, *shares.values()])
+    best = [name for name in shares if shares[name] >= least]
     return best[:1] + [name for name in best[1:] if not columns[name].equals(columns[best[0]])]
 
 
@@ -102,6 +98,27 @@ def _is_key(table: Table, name: str) -> bool:
         return False
     text = table.text(name)
     return not text.str.fullmatch(r"|[+-]?\d*[.,]\d*[1-9]\d*").any() and text.is_unique
+
+
+def flattened(table: Table, trained_names: Iterable[str]) -> Table:
+    """Each field of a struct as a column, such as `address.city`, unless a model knows it whole."""
+    cells, whole = table.cells, set(map(normal, trained_names))
+    structs = [
+        name
+        for name in cells.columns[cells.dtypes.eq(object)]
+        if any(isinstance(cell, dict) for cell in cells[name].dropna().head(1))
+        and normal(name) not in whole
+    ]
+    if not structs:
+        return table
+    parts = [
+        pd.json_normalize([{name: cell} if isinstance(cell, dict) else {} for cell in cells[name]])
+        if name in structs
+        else cells[name].reset_index(drop=True)
+        for name in cells
+    ]
+    flat = pd.concat(parts, axis=1).set_axis(cells.index)
+    return replace(table, cells=flat.set_axis(unique_names(table.source, list(flat)), axis=1))
 
 
 def stack(tables: list[Table], id_names: list[str | None]) -> Table:
@@ -118,9 +135,7 @@ def stack(tables: list[Table], id_names: list[str | None]) -> Table:
             # A column that another table has as its id is no id here.
             names |= {n: f"{n} (of {table.source})" for n in names if names[n] == id_names[0]}
             names[id_name] = str(id_names[0])
-        # With the blanks that stacking brings, whole numbers and truth values would change type.
-        kinds = table.cells.select_dtypes(["integer", "bool"]).convert_dtypes().dtypes
-        frames.append(table.cells.astype(kinds).rename(columns=names))
+        frames.append(_nullable(table.cells).rename(columns=names))
     sources, marks = [table.source for table in tables], {table.decimal for table in tables}
     return replace(
         tables[0],
@@ -132,19 +147,40 @@ def stack(tables: list[Table], id_names: list[str | None]) -> Table:
     )
 
 
-def read_ids(table: Table, name: str | None, keys: pd.Series | None) -> Ids:
-    """The ids in that column, or else row numbers. `keys` tells apart those of several spaces."""
+def with_blank_rows(table: Table, count: int) -> Table:
+    added = pd.DataFrame(index=np.zeros(count, int))
+    origins = table.origins
+    if origins is not None:
+        origins = origins.take(np.pad(np.arange(len(origins)), (0, count)))
+    return replace(table, cells=pd.concat([_nullable(table.cells), added]), origins=origins)
+
+
+def _nullable(cells: pd.DataFrame) -> pd.DataFrame:
+    """With blanks among them, whole numbers and truth values would change their type."""
+    return cells.astype(cells.select_dtypes(["integer", "bool"]).convert_dtypes().dtypes)
+
+
+def read_ids(table: Table, name: str | None, kinds: np.ndarray, keys_have_kinds: bool) -> Ids:
+    """The ids in that column, or else row numbers."""
     if name is None:
         numbers = pd.Series(np.arange(1, len(table.cells) + 1)).astype("str")
-        return Ids(numbers, numbers)
-    text = table.text(name)
-    keys = text if keys is None else keys
+        return Ids(numbers, numbers, kinds, numbers)
+    keys = text = table.text(name)
+    if keys_have_kinds:
+        keys = text.mask(kinds != "", pd.Series(kinds, dtype="str") + ":" + text)
     table.refuse(text == "", name, "the id is blank; fill it in or remove the row")
+    table.refuse(are_rounded(table, name, np.ones(len(text), bool)), name, ROUNDED_ID)
     if normal(text.iloc[-1]) in ("total", "totals", "sum"):
         problem = "{} looks like a row of sums; remove it, or move it up if it is a node"
         table.refuse(text == text.iloc[-1], name, problem)
     if not keys.is_unique:
         repeated = keys.duplicated()
         first = table.place((keys == keys[repeated].iloc[0]).argmax())
-        table.refuse(repeated, name, f"the id {{}} is also in {first}; keep one row for a node")
-    return Ids(keys, table.cells[name].reset_index(drop=True))
+        remedy = "keep one row for a node"
+        if table.origins is not None:
+            remedy += (
+                ". If they are two kinds of node, say which table each end of the edges refers to, "
+                'by its file or its place, as in --data.kinds "{source: 1, target: 2}"'
+            )
+        table.refuse(repeated, name, f"the id {{}} is also in {first}; {remedy}")
+    return Ids(text, table.cells[name].reset_index(drop=True), kinds, keys)

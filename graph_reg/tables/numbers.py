@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_reg.tables.table import Table, as_text, folded
+from graph_reg.tables.spelling import MISSING, are_error_cells, folded
+from graph_reg.tables.table import Table, as_text, normal
 
 NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
-MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "?", "\\n", "."]
-MISSING += ["unknown", "missing", "--", "–", "—"]
+_GAPS = [*MISSING, "n.a.", "n.d.", "n/d", "nd", "k.a."]
 _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _PLAIN = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
 _DECORATION = "^[$€£¥]|[$€£¥%]$|[ \u00a0\u202f'’]"
@@ -26,6 +26,8 @@ _CLOCK = r"^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?$"
 # A column in which this share of the cells are numbers is one of numbers, with mistakes in it.
 _MOSTLY = 0.8
 _SAMPLE_ROWS = 2000
+# Among so many different numbers, so few words that repeat stand for gaps, and are no categories.
+_LEAST_NUMBERS, _MOST_GAP_WORDS = 10, 3
 
 
 def _grouped(mark: str, decimal: str) -> str:
@@ -65,8 +67,12 @@ def parse_numbers(table: Table, name: str, *, required: bool) -> np.ndarray | No
             # Most columns of words show that in their first rows.
             head = text.head(_SAMPLE_ROWS).str.lower()
             may_be = head.str.contains(r"\d") | head.isin([*MISSING, *_TRUTHS])
-            if required or may_be.mean() >= 0.5:
-                values = _parse_as_written(table, name, folded(text), required)
+            if required or max(may_be.mean(), may_be[~head.duplicated()].mean()) >= 0.5:
+                text = folded(text.mask(are_error_cells(text), ""))
+                gaps = _gap_words(table, name, text)
+                values = _parse_as_written(table, name, text.mask(text.isin(gaps), ""), required)
+                if gaps and values is not None:
+                    table.formats.gaps[normal(name)] = gaps
         if values is None:
             return None
     table.refuse(np.isinf(values), name, "{} is not finite; correct it")
@@ -90,10 +96,19 @@ def _parse_plain(cells: pd.Series, decimal: str | None) -> np.ndarray | None:
         return None
 
 
+def _gap_words(table: Table, name: str, text: pd.Series) -> list[str]:
+    """Those that this column has for a missing number, such as `not measured`."""
+    counts = text[~text.isin(_GAPS)].value_counts()
+    is_word = ~counts.index.str.contains(r"\d|^[+-]?inf(?:inity)?$")
+    words = counts.index[is_word & (counts > 1)].tolist()
+    are_gaps = len(words) <= _MOST_GAP_WORDS and (~is_word).sum() >= _LEAST_NUMBERS
+    return sorted({*table.formats.gaps.get(normal(name), ()), *(words if are_gaps else ())})
+
+
 def _parse_as_written(
     table: Table, name: str, text: pd.Series, required: bool
 ) -> np.ndarray | None:
-    missing = text.isin(MISSING)
+    missing = text.isin(_GAPS)
     known = text[~missing]
     if len(known) and known.str.fullmatch(_DATE).all():
         return _days(table, name, text.mask(missing).str.upper(), required)
@@ -124,15 +139,20 @@ def _hours(text: pd.Series) -> np.ndarray:
 
 
 def _days(table: Table, name: str, text: pd.Series, required: bool) -> np.ndarray | None:
-    """Days since 1970. Some date of the column must show whether day or month comes first."""
+    """Days since 1970. Some date, here or in training, must show whether the day comes first."""
     fields = text.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]").astype(float)
     day_first, month_first = (bool((fields[place] > 12).any()) for place in (0, 1))
+    if not day_first and not month_first and normal(name) in table.formats.day_first:
+        day_first = table.formats.day_first[normal(name)]
+        month_first = not day_first
     moments = pd.to_datetime(text, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
     if not required and moments.count() < _MOSTLY * (text.count() - 1):  # Seasons, such as 2019-20.
         return None
     if day_first == month_first:
         unclear = fields[0].notna() & (fields[0] != fields[1])
         table.refuse(unclear, name, "{} may be day or month first; write dates as 2024-01-31")
+    else:
+        table.formats.day_first[normal(name)] = day_first
     table.refuse(moments.isna() & text.notna(), name, "{} is not a date; correct it")
     return ((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
 

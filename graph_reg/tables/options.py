@@ -32,7 +32,12 @@ class Options:
         weighted: Whether to use the weights.
         directed: Whether messages go only from source to target. By default, as the input
             states; a plain edge list states nothing, and is undirected.
-        split: A column of train, val and test. By default the labelled nodes are split at random.
+        kinds: The kind of node in a column of the edges, if several kinds share their ids, as in
+            `{reader_id: reader}`. It names a node table or, if none has that name, a further kind.
+        unlisted_nodes: Whether to add the nodes that only edges name, drop those edges, or refuse.
+            By default they are added if the node table holds only ids and labels.
+        split: A column of train, val and test. By default train_mask, val_mask and test_mask, or
+            else the labelled nodes are split at random.
         time: A column of dates or numbers. The latest labels are held out, and scored by a model of
             the earlier ones. By default, Auto does so if a date separates labelled from unlabelled.
         group: A column whose groups are held out whole. By default, Auto does so if whole groups
@@ -48,7 +53,7 @@ class Options:
         categorical: Columns to read as categories.
         text: Columns to read as free text.
         keep_leaks: Whether to keep the columns, words and edges that may give the label away.
-        unlabelled: Labels that mean what a blank does, such as NA. [] makes every label a class.
+        unlabelled: Further labels that mean what a blank does, such as NA. With [], none does.
         text_model: A sentence-transformers model, by name or folder, that embeds the text columns.
         node_type: The column of node types, if its name is not a usual one.
         edge_type: The column of edge types, likewise.
@@ -69,6 +74,8 @@ class Options:
     weight: Column | None = None
     weighted: bool = True
     directed: bool | None = None
+    kinds: dict[str, str | int] | None = None
+    unlisted_nodes: str | None = None
     split: Column | None = None
     time: Column | None = None
     group: Column | None = None
@@ -107,6 +114,7 @@ class Options:
         check_range("val_per_class", self.val_per_class, 0)
         check_range("split_seed", self.split_seed, 0, 2**32 - 1)
         check_range("neighbors", self.neighbors, 1)
+        check_choice("unlisted_nodes", self.unlisted_nodes or "add", ("add", "drop", "refuse"))
         check_choice("decimal", self.decimal or ".", (".", ","))
         if len(self.delimiter or ",") != 1:
             raise GraphRegError(f"separator is {self.separator!r}; give a character, tab or space.")

@@ -6,16 +6,18 @@ import numpy as np
 import pandas as pd
 
 from graph_reg.tables import cells as reading
-from graph_reg.tables.labels import PART_NAMES
 from graph_reg.tables.leaks import LeakGuard
 from graph_reg.tables.nodes import is_id_name
-from graph_reg.tables.numbers import MISSING, parse_numbers
+from graph_reg.tables.numbers import holds_dates, parse_numbers
 from graph_reg.tables.options import Options, as_list
-from graph_reg.tables.table import Table
+from graph_reg.tables.spelling import MISSING
+from graph_reg.tables.splits import MASK, PART_NAMES
+from graph_reg.tables.table import Table, normal
 
 FEATURE_ROLES = "number", "vector", "category", "text", "list"
 NUMERIC, VECTOR, CATEGORY, TEXT, LIST = FEATURE_ROLES
 ID_LIKE = "ignored, as it looks like an id"
+_SPLIT_LIKE = "ignored, as it looks like a split; to use it, set --data.split"
 LEAK = "ignored, as it may give the label away"
 _SAMPLE_ROWS = 2000
 _MOST_WORDS_IN_A_CATEGORY = 4
@@ -24,7 +26,7 @@ _MOST_WORDS_IN_A_CATEGORY = 4
 def assign_roles(
     table: Table, options: Options, special: dict[str, str], guard: LeakGuard
 ) -> dict[str, str]:
-    """Each column's role, given the special ones by role."""
+    """Each column's role, given those of the special ones."""
     settings = {
         "numeric": NUMERIC,
         "categorical": CATEGORY,
@@ -36,10 +38,12 @@ def assign_roles(
         for setting, role in settings.items()
         for column in as_list(getattr(options, setting))
     }
-    taken = {name: CATEGORY if role == "type" else role for role, name in special.items()}
+    taken = {name: CATEGORY if role == "type" else role for name, role in special.items()}
     roles = {}
     for name in table.names:
         role = roles[name] = taken.get(name) or asked.get(name) or _role(table, name)
+        if name in asked and role == NUMERIC and _holds_vectors(table, name):
+            role = roles[name] = VECTOR
         if role in FEATURE_ROLES and name not in taken and guard.is_active:
             values = comparable(table, name, role)
             if guard.column(name, values, role in (NUMERIC, CATEGORY), is_wanted=name in asked):
@@ -61,6 +65,8 @@ def _role(table: Table, name: str) -> str:
     cells = table.cells[name]
     if re.search(r"(?i):ignore$", name):
         return "ignored on request"
+    if re.fullmatch(MASK, normal(name)):
+        return _SPLIT_LIKE
     if reading.holds_sequences(cells):
         return _list_role(cells)
     text = table.text(name)
@@ -68,14 +74,33 @@ def _role(table: Table, name: str) -> str:
     if filled.empty:
         return "ignored, as it is empty"
     is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
-    if is_id_name(name) and not filled.str.fullmatch(r"-?\d*[.,]\d*[1-9].*").any():
+    if is_id_name(name) and not filled.str.fullmatch(r"-?\d*[.,]\d*[1-9][^+]*").any():
         return CATEGORY if _repeats(filled) else ID_LIKE  # A department's id is a category.
+    if not is_categorical and _holds_vectors(table, name):
+        return VECTOR
     if not is_categorical and not _are_codes(filled):
         values = parse_numbers(table, name, required=False)
         if values is not None:
-            counts_rows = len(values) >= 10 and (np.diff(values) == 1).all()
-            return ID_LIKE if counts_rows and not re.search("(?i)rank|year", name) else NUMERIC
+            return ID_LIKE if _counts_rows(table, name, values) else NUMERIC
     return _text_role(cells, filled, is_categorical)
+
+
+def _counts_rows(table: Table, name: str, values: np.ndarray) -> bool:
+    steps = np.diff(values[: (~np.isnan(values)).sum()])  # Nodes that the edges added are blank.
+    if len(steps) < 9 or not (steps == 1).all():
+        return False
+    return not re.search("(?i)rank|year|date|day", name) and not holds_dates(table, name)
+
+
+def _holds_vectors(table: Table, name: str) -> bool:
+    """Without brackets, that is."""
+    head = table.text(name).head(_SAMPLE_ROWS)
+    if not head.str.contains(r"\d[, ]").any():
+        return False
+    head = head[~head.str.lower().isin(MISSING)]
+    if not reading.are_bare_vectors(head):
+        return False
+    return head.str.contains(".", regex=False).any() or _list_role(head) == VECTOR
 
 
 def _repeats(filled: pd.Series) -> bool:
@@ -91,7 +116,7 @@ def _are_codes(filled: pd.Series) -> bool:
 def _text_role(cells: pd.Series, filled: pd.Series, is_categorical: bool) -> str:
     distinct = pd.Series(filled.str.lower().unique())
     if distinct.isin(list(PART_NAMES)).all() and len(distinct) > 1:
-        return "ignored, as it looks like a split; to use it, set --data.split"
+        return _SPLIT_LIKE
     if is_categorical:
         return CATEGORY
     sample = distinct.head(_SAMPLE_ROWS)
@@ -112,7 +137,9 @@ def _text_role(cells: pd.Series, filled: pd.Series, is_categorical: bool) -> str
 
 def _list_role(cells: pd.Series) -> str:
     """Lists of numbers of one length are vectors, unless they could be sets of ids."""
-    lists = [items for items in map(reading.items, cells.dropna().head(_SAMPLE_ROWS)) if len(items)]
+    lists = [
+        items for items in map(reading.entries, cells.dropna().head(_SAMPLE_ROWS)) if len(items)
+    ]
     try:
         matrix = np.array(lists, dtype=float)
     except (TypeError, ValueError):

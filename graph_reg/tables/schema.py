@@ -1,6 +1,6 @@
 """What reading the training tables has settled, so that a later export is read alike."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from graph_reg.tables.edges import EdgeRules
@@ -8,6 +8,7 @@ from graph_reg.tables.encoders import ENCODERS, Encoder, FeatureName
 from graph_reg.tables.feature_files import FileDigests
 from graph_reg.tables.inputs import Layout
 from graph_reg.tables.kinds import NodeTypes
+from graph_reg.tables.table import Formats
 
 EDGE_COUNTS = "edges by type"
 
@@ -26,6 +27,9 @@ class Schema:
     text_model: str | None
     has_structure: bool
     """Whether further features are derived from the edges."""
+    formats: Formats = field(default_factory=Formats)
+    skipped: list[int] = field(default_factory=list)
+    """The hashes of the ids that a label file answered with `?` or the like."""
 
     @property
     def edge_types(self) -> list[str]:
@@ -48,9 +52,10 @@ class Schema:
             "node_types": NodeTypes,
             "edges": EdgeRules,
             "feature_file": FileDigests,
+            "formats": Formats,
         }
         parts: dict[str, Any] = {
-            name: kind(**state[name]) for name, kind in kinds.items() if state[name]
+            name: kind(**state[name]) for name, kind in kinds.items() if state.get(name)
         }
         parts["encoders"] = [_encoder(**each) for each in state["encoders"]]
         return cls(**state | parts)

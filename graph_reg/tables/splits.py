@@ -1,10 +1,62 @@
-"""Dividing a table's labelled nodes, whatever the order of its rows."""
+"""Dividing a table's labelled nodes: as its columns say, or whatever the order of its rows."""
+
+import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
+from graph_reg.tables.numbers import parse_numbers
 from graph_reg.tables.options import Options
+from graph_reg.tables.table import Table, normal
+
+PART_NAMES = {
+    **dict.fromkeys(["train", "training"], 0),
+    **dict.fromkeys(["val", "valid", "validation", "validate", "dev"], 1),
+    **dict.fromkeys(["test", "testing"], 2),
+    **dict.fromkeys(["", "none", "unlabelled", "unlabeled"], -1),
+}
+MASK = rf"({'|'.join(name for name, part in PART_NAMES.items() if part >= 0)})_?mask(_?\d*)(:\w+)?"
+"""PyG's and DGL's columns. A number tells apart the masks of several splits."""
+
+
+def usual_mask(table: Table, used: Collection[str | None], options: Options) -> str | None:
+    """A column that makes the masks the split, unless the user has given them another use."""
+    masks = table.matching(MASK)
+    if not masks or any(name in used for name in masks):
+        return None
+    if len(mask_columns(table, masks[0])) < len(masks):
+        raise table.ask("has the masks of several splits", "split", masks)
+    if options.train_per_class is not None:
+        raise GraphRegError(
+            f"{masks[0]} leaves no room for train_per_class; drop that, or list the masks in "
+            "--data.ignore."
+        )
+    return masks[0]
+
+
+def mask_columns(table: Table, name: str) -> dict[int, str]:
+    """If that column is a mask, those of its split, by part."""
+    if not (own := re.fullmatch(MASK, normal(name))):
+        return {}
+    found = ((re.fullmatch(MASK, normal(each)), each) for each in table.names)
+    return {PART_NAMES[mask[1]]: each for mask, each in found if mask and mask[2] == own[2]}
+
+
+def read_parts(table: Table, name: str) -> np.ndarray:
+    """0 (train), 1 (validation), 2 (test) or -1 for each node. With no train_mask, others train."""
+    if not (masks := mask_columns(table, name)):
+        named = table.text(name).str.lower().map(PART_NAMES)
+        table.refuse(named.isna(), name, "{} is not a split; write train, val or test, or nothing")
+        return named.to_numpy(int)
+    parts = np.full(len(table.cells), -1)
+    for part, mask in masks.items():
+        values = np.nan_to_num(np.asarray(parse_numbers(table, mask, required=True)))
+        table.refuse((values != 0) & (values != 1), mask, "{} is neither true nor false")
+        table.refuse((values == 1) & (parts >= 0), mask, "another mask has this node too; keep one")
+        parts[values == 1] = part
+    return parts if 0 in masks else parts.clip(min=0)
 
 
 def random_ranks(classes: np.ndarray, seed: int) -> np.ndarray:

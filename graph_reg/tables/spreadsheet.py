@@ -7,19 +7,39 @@ from typing import Any
 import pandas as pd
 
 _NUMBER = r"[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
-_FORMULA = re.compile(rf"(?!{_NUMBER})\s*[=+\-@\t\r]")
+# Text that has an apostrophe already gets another, or it could not be told from an escape.
+_FORMULA = re.compile(rf"'*(?!{_NUMBER})\s*[=+\-@\t\r]")
 
 
-def _as_text(cell: Any) -> Any:
+def _escape(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def to_csv(table: pd.DataFrame) -> str:
-    """The table as CSV, with an apostrophe before any text that a spreadsheet would run."""
-    table = table.copy()
+def _unescape(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def escaped(table: pd.DataFrame) -> pd.DataFrame:
+    """With an apostrophe before any text that a spreadsheet would run; or else the table itself."""
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].map(_as_text)
-    return table.rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+        suspects = table[name][table[name].astype("str").str.match(r"[^\w]")]
+        if any(_escape(cell) is not cell for cell in suspects):
+            table = table.copy()
+            table[name] = table[name].map(_escape)
+    return table.rename(columns=_escape) if any(map(_FORMULA.match, map(str, table))) else table
+
+
+def unescaped(cells: pd.DataFrame) -> pd.DataFrame:
+    """Text as it was before it was `escaped`."""
+    columns = {
+        _unescape(str(name)): text.map(_unescape) if text.str.startswith("'").any() else text
+        for name, text in cells.items()
+    }
+    return pd.DataFrame(columns)
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    return escaped(table).to_csv(index=False, lineterminator="\n")
 
 
 def to_workbook(table: pd.DataFrame) -> bytes:

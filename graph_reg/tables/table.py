@@ -1,15 +1,20 @@
 """A table that knows where its cells came from, so that an error can point at one."""
 
 import re
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.tables.options import Column
+
+INDEX, KIND = "(index)", "(kind of table)"
+"""Columns that are ours, and so have no position."""
 
 
 def normal(name: object) -> str:
@@ -36,23 +41,38 @@ def as_text(cells: pd.Series) -> pd.Series:
     return cells.astype("str").fillna("").str.strip()
 
 
-def folded(text: pd.Series) -> pd.Series:
-    """Text without regard to letter case, or to how its accents and widths are encoded."""
-    if text.str.isascii().all():
-        return text.str.lower()
-    return text.str.normalize("NFKC").str.casefold()
+def unique_names(source: str, names: list[str]) -> list[str]:
+    names = [name or f"Unnamed: {number}" for number, name in enumerate(names)]
+    names = [f"{n}{name}" if name.lower() == ":ignore" else name for n, name in enumerate(names, 1)]
+    repeated = pd.Index(map(normal, names)).duplicated()
+    if repeated.any():
+        raise GraphRegError(
+            f"{source} has two columns named {names[repeated.argmax()]!r}; rename or remove one."
+        )
+    return names
 
 
-def canonical(text: pd.Series) -> pd.Series:
-    """One spelling for an id or a label: folded, and 7 for 7.0. 007 stays what it is."""
-    return folded(text).str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
+@dataclass(frozen=True)
+class Formats:
+    """What the cells of a column have shown, and a later export may be too short to show again.
+
+    Args:
+        day_first: Whether its dates begin with the day.
+        gaps: The words that stand for a missing number.
+    """
+
+    day_first: dict[str, bool] = field(default_factory=dict)
+    gaps: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Table:
     """Cells under unique column names. The index holds the row numbers that the user sees.
 
-    A table that is stacked from several has `origins`: each row's source.
+    Args:
+        origins: Each row's source, if it is stacked from several tables.
+        index: A DataFrame's own unnamed index, which may hold the ids.
+        is_directed: What a graph says of its edges.
     """
 
     source: str
@@ -61,12 +81,32 @@ class Table:
     decimal: str | None = "."
     titles: list[str] = field(default_factory=list)
     origins: pd.Categorical | None = None
+    index: pd.Series | None = None
+    is_directed: bool | None = None
+    formats: Formats = field(default_factory=Formats)
     numbers: dict[str, np.ndarray] = field(default_factory=dict, init=False)
     _texts: dict[str, pd.Series] = field(default_factory=dict, init=False)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        return list(self.cells.columns)
+        return self.cells.columns.tolist()
+
+    @property
+    def title(self) -> str:
+        """The name of its file, without folder and endings, or of its sheet."""
+        return normal(re.split(r"(?i)[\\/]|\.xlsx#", self.source)[-1].partition(".")[0])
+
+    def with_column(self, name: str, values: Any) -> "Table":
+        cells = self.cells.copy(deep=False)
+        with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
+            cells[name] = values
+        return replace(self, cells=cells)
+
+    def with_index(self) -> "Table":
+        """With `index` as a column. A row without any cell is then a node too."""
+        assert self.index is not None
+        whole = replace(self, cells=self.cells.reindex(self.index.index))
+        return whole.with_column(INDEX, self.index)
 
     def text(self, name: str) -> pd.Series:
         if name not in self._texts:
@@ -88,7 +128,8 @@ class Table:
     def find(self, column: Column) -> str | None:
         """The name of the column that the user means, by name or by position, if there is one."""
         place = int(column) if str(column).removeprefix("-").isdecimal() else 0
-        by_position = self.names[place - (place > 0)] if 0 < abs(place) <= len(self.names) else None
+        count = len(self.names) - sum(map(bool, map(self.named, (INDEX, KIND))))
+        by_position = self.names[(place - (place > 0)) % count] if 0 < abs(place) <= count else None
         return self.named(column) or by_position
 
     def require(self, column: Column, setting: str) -> str:
@@ -114,7 +155,7 @@ class Table:
             value = as_text(self.cells[name].iloc[rows[:1]]).iloc[0]
             more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
             place = f"{self.place(rows[0])}{more}, column {name}"
-            raise GraphRegError(f"{place}: {problem.replace('{}', repr(value[:60]))}.")
+            raise GraphRegError(f"{place}: {problem.replace('{}', repr(value[:60]), 1)}.")
 
     def report(self, roles: dict[str, str], notes: list[str]) -> list[str]:
         """How the table was read: each column's role, and what else was done."""

@@ -1,0 +1,112 @@
+"""Which kind of node each end of an edge is, so that reader 7 and book 7 are two nodes."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from graph_reg.core.errors import GraphRegError
+from graph_reg.tables.edge_lists import EdgeList, is_usual_end
+from graph_reg.tables.options import Options
+from graph_reg.tables.table import Table, listing, normal
+
+# These name a node's part in a link, and not its kind.
+_PARTS = (
+    r"send|receiv|recipient|pay[e]|follow|cit(ing|ed)|parent|child|friend|neighbo|manager|orig|call"
+    "|head$|tail$|ego$|alter$"
+)
+# A numbering that ends below this share of another is not the same one.
+_SHORTER = 0.8
+_LEAST_LOOPS = 3
+
+
+def neo4j_space(column: str) -> str | None:
+    """The id space that a column's name states, as `:START_ID(Person)` does."""
+    space = re.search(r"(?i):\w*id\((.*?)\)", column)
+    return space[1] if space else None
+
+
+def kind_in(name: str) -> str:
+    """The kind that a name speaks of: `reader` for `reader_id`, `readerId` and `readers_2024`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", neo4j_space(name) or name)
+    words = re.findall(r"[^\W\d_]+", spaced.casefold())
+    return "_".join(word.removesuffix("s") for word in words if word not in ("id", "ids", "key"))
+
+
+def kind_of_table(table: Table, id_column: str | None, place: int, kinds: set[str]) -> str:
+    """The one of `kinds` that its id column, its file or its place among the tables names."""
+    by_name = {kind_in(kind) or kind: kind for kind in kinds}
+    names = kind_in(id_column or ""), kind_in(table.title), str(place + 1)
+    return next((by_name[name] for name in names if name in by_name), "")
+
+
+def settle_kinds(
+    tables: list[Table], id_columns: list[str], lists: list[EdgeList], options: Options
+) -> dict[str, str]:
+    """The kind of each column of ends, by its `normal` name, as far as ids need one."""
+    columns = list(dict.fromkeys(column for edges in lists for column in edges.ends))
+    ids = [table.text(name) for table, name in zip(tables, id_columns, strict=True)]
+    kinds: dict[str, str] = {}
+    if any(map(neo4j_space, id_columns)):
+        kinds = {normal(column): space for column in columns if (space := neo4j_space(column))}
+    elif len(tables) > 1 and not pd.concat(ids).is_unique:
+        named = set(map(kind_in, columns)) - {""}
+        pairs = enumerate(zip(tables, id_columns, strict=True))
+        named &= {kind_of_table(table, name, place, named) for place, (table, name) in pairs}
+        kinds = {normal(column): kind_in(column) for column in columns if kind_in(column) in named}
+    if options.kinds is not None:
+        stated = {normal(column): str(kind) for column, kind in options.kinds.items()}
+        if unknown := stated.keys() - set(map(normal, columns)):
+            raise GraphRegError(
+                f"kinds names {min(unknown)!r}, in which no edges end; choose among "
+                f"{listing(columns)}."
+            )
+        return kinds | stated
+    # Of lists with the same columns, which are parts of one, the longest shows the most.
+    longest = {
+        tuple(edges.ends): edges for edges in sorted(lists, key=lambda e: len(e.table.cells))
+    }
+    for edges in longest.values():
+        if not kinds.keys() & set(map(normal, edges.ends)) and are_unlike(edges):
+            kinds |= _second_numbering(edges, pd.concat(ids))
+    return kinds
+
+
+def are_unlike(edges: EdgeList) -> bool:
+    """Whether the names of its ends may be those of two kinds, as `user` and `item` are."""
+    kinds = list(map(kind_in, edges.ends))
+    first, second = ({word for word in kind.split("_") if len(word) > 1} for kind in kinds)
+    is_one_kind = any(map(is_usual_end, kinds)) or any(re.match(_PARTS, w) for w in first | second)
+    return bool(first and second and not first & second and not (is_one_kind or edges.is_matrix))
+
+
+def _second_numbering(edges: EdgeList, ids: pd.Series) -> dict[str, str]:
+    """The end, if any, that counts another kind of node with the numbers that the table uses.
+
+    The signs are edges that seem to join a node to itself, and one end that stops far sooner.
+    """
+    sources, targets = ends = [_numbers(edges.table.text(name)) for name in edges.ends]
+    if not len(sources) or not len(targets) or not len(listed := _numbers(ids)):
+        return {}
+    highest = np.array([sources.max(), targets.max()])
+    are_counted = highest.min() < 20 * len(np.unique(ends))
+    if not are_counted or not np.isin(sources, targets).any():
+        return {}
+    loops = len(np.unique(sources[sources == targets]))
+    if not loops and highest.min() >= _SHORTER * highest.max():
+        return {}
+    likeness = np.minimum(highest, listed.max()) / np.maximum(highest, listed.max()).clip(min=1)
+    other = edges.ends[likeness.argmin()]
+    if loops >= _LEAST_LOOPS and likeness.max() > 0.95 and likeness.min() < _SHORTER:
+        return {normal(other): kind_in(other)}
+    raise GraphRegError(
+        f"{edges.table.source}: {' and '.join(edges.ends)} share some numbers, but may count two "
+        "kinds of node. If so, name the one that the node table does not list, as in --data.kinds "
+        f'"{{{other}: {kind_in(other)}}}"; if they are one kind, set --data.kinds "{{}}".'
+    )
+
+
+def _numbers(ids: pd.Series) -> np.ndarray:
+    """Empty unless all are numbers. Other ids are not alike by chance."""
+    are_numbers = ids.str.fullmatch(r"[0-9]+(\.0)?").all()
+    return ids.astype("float64[pyarrow]").to_numpy(float) if are_numbers else np.empty(0)

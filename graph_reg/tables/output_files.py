@@ -1,0 +1,70 @@
+"""Writing tables for the user, and never over what the user has made."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from graph_reg.core.errors import GraphRegError
+from graph_reg.core.files import write_atomically
+from graph_reg.tables.label_files import read_label_table
+from graph_reg.tables.labels import USUAL_LABEL
+from graph_reg.tables.spreadsheet import escaped, to_csv, to_workbook
+from graph_reg.tables.table import Table
+
+
+def write_table(path: Path, table: pd.DataFrame, byte_order_mark: str = "") -> list[str]:
+    """Write it in the format that the name says. Return what else the user should know."""
+    suffix = path.suffix.lower()
+    if suffix != ".csv":
+        write_atomically(path, to_workbook(table) if suffix == ".xlsx" else to_parquet(table))
+        return []
+    exact, notes = path.with_suffix(".parquet"), []
+    if escaped(table) is not table:
+        earlier = _existing(exact, USUAL_LABEL)
+        if earlier and earlier.names[:2] != list(table.columns[:2]):
+            raise GraphRegError(
+                f"{path} needs {exact} beside it, which exists; name another output."
+            )
+        write_atomically(exact, to_parquet(table))
+        notes.append(
+            f"In {path.name}, an apostrophe keeps a spreadsheet from running some cells. "
+            f"{exact} has them exactly."
+        )
+    write_atomically(path, byte_order_mark + to_csv(table))
+    return notes
+
+
+def to_parquet(table: pd.DataFrame) -> bytes:
+    """Ids of several types, as NetworkX allows, become text."""
+    objects = table.columns[table.dtypes.eq(object)]
+    mixed = [name for name in objects if "mixed" in pd.api.types.infer_dtype(table[name])]
+    return table.astype(dict.fromkeys(mixed, "str")).to_parquet(index=False)
+
+
+def check_replaceable(path: Path, inputs: Iterable[Path], label: str) -> None:
+    """No output replaces an input, or any table in which the user has filled in that label."""
+    if path.exists() and any(each.exists() and each.samefile(path) for each in inputs):
+        raise GraphRegError(f"{path} is one of the input files; name another output.")
+    table = _existing(path, label)
+    if table and not table.named("confidence"):
+        columns = filter(None, map(table.named, (label, USUAL_LABEL)))
+        if any((table.text(name) != "").any() for name in columns):
+            raise GraphRegError(f"{path} exists and holds labels; name another output.")
+
+
+def check_unanswered(path: Path, columns: list[str]) -> None:
+    """Suggestions replace only a file of these columns, whose last is still empty."""
+    table = _existing(path, columns[-1])
+    if path.exists() and not (
+        table and table.names == columns and not table.text(columns[-1]).any()
+    ):
+        raise GraphRegError(f"{path} exists and may hold labels; name another --output.")
+
+
+def _existing(path: Path, label: str) -> Table | None:
+    for encoding in "latin-1", "utf-16":  # The first reads the header in any other encoding.
+        with suppress(GraphRegError):
+            return read_label_table(path, label, encoding)
+    return None
