@@ -2,13 +2,15 @@
 
 from functools import partial
 
+import numpy as np
+import pandas as pd
 import pytest
 import torch
 from entropy import MinEntropy
 from lightning import Callback, Trainer, seed_everything
 from torch_geometric.data import Data
 
-from graph_reg import GraphDataModule, methods
+from graph_reg import GraphClassifier, GraphDataModule, TableDataModule, methods
 from graph_reg.cli import main
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Graph
@@ -68,6 +70,34 @@ def built(method, num_features=24, **settings):
     model = method(**settings)
     model.build(num_features, 3)
     return model
+
+
+def books(size=120, seed=0):
+    """A node table in which the first half have a genre, its edges, and all genres."""
+    draw, numbers = np.random.default_rng(seed), np.arange(size)
+    genres = np.array(["crime", "poetry", "travel"])[numbers % 3]
+    ids = np.array([f"B{number:03}" for number in numbers])
+    pages = 100 * (numbers % 3) + draw.integers(100, 300, size)
+    known = np.where(numbers < size // 2, genres, None)
+    sources = draw.integers(size, size=3 * size)
+    targets = (sources + 3 * draw.integers(1, size // 3, len(sources))) % size
+    edges = pd.DataFrame({"source": ids[sources], "target": ids[targets]})
+    return pd.DataFrame({"id": ids, "pages": pages, "genre": known}), edges, genres
+
+
+def tables(nodes, edges=None, label="genre", **settings):
+    module = TableDataModule(nodes, edges, label, **settings)
+    module.setup()
+    return module
+
+
+def saved(name, table, **options):
+    table.to_csv(name, index=False, **options)
+    return name
+
+
+def quick(method="LabelPropagation", **settings):
+    return GraphClassifier(method, **{"max_epochs": 20, "verbose": False} | settings)
 
 
 def graph_of(edges, num_nodes, weights=None, both_ways=False):

@@ -93,6 +93,13 @@ def test_a_stored_model_reads_its_tables_as_it_did(case):
     assert_same_predictions(pd.read_csv("predictions.csv"), f"{name}-predictions.csv")
 
 
+def test_a_stored_model_knows_its_edge_lists_in_another_order():
+    shutil.copytree(STORED / "2/tables", ".", dirs_exist_ok=True)
+    files = "--data.nodes trees.csv parks.csv --data.edges shades.csv grows.csv"
+    cli(f"predict --ckpt_path typed.ckpt {files}")
+    assert_same_predictions(pd.read_csv("predictions.csv"), "typed-predictions.csv")
+
+
 @pytest.mark.parametrize("method", ["Auto", "NASA"])
 def test_a_stored_classifier_predicts_as_it_did(method):
     shutil.copytree(STORED / "2/tables", ".", dirs_exist_ok=True)

@@ -14,6 +14,9 @@ from graph_reg.core.settings import SECTIONS, Settings, flatten, is_file_name, r
 _TAKES_SEVERAL = re.compile(
     r"data\.(nodes|edges|features|label_files|ignore|numeric|categorical|text|unlabelled)"
 )
+_TAKES_A_NAME = re.compile(
+    r"data\.(label|id|source|target|weight|split|time|group|(node|edge)_type)"
+)
 _LIST = re.compile(r"(?s)\[.*\]")
 _POSITION = re.compile(r"-?[1-9]\d*\s*")
 _ITEM = re.compile(r"""('(?:[^']|'')*'|"(?:[^"\\]|\\.)*")(?=\s*(?:,|$))|([^,\s][^,]*)""")
@@ -36,6 +39,11 @@ class Flag:
     @property
     def is_setting(self) -> bool:
         return self.name.startswith("--") and self.key.partition(".")[0] in SECTIONS
+
+    @property
+    def takes_names(self) -> bool:
+        """Whether its values are the user's files, columns or labels."""
+        return bool(_TAKES_A_NAME.fullmatch(self.key) or _TAKES_SEVERAL.fullmatch(self.key))
 
     @property
     def words(self) -> list[str]:

@@ -23,7 +23,7 @@ from graph_reg.core.checkpoint import SafeCheckpointIO, header
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.files import local_path
 from graph_reg.core.import_paths import find_class, public_path
-from graph_reg.core.settings import Settings, flatten
+from graph_reg.core.settings import Settings, flatten, nest
 from graph_reg.core.terminal import say
 from graph_reg.data import NodeDataModule, TableDataModule
 from graph_reg.experiments.run import Run, data_class, model_class
@@ -85,7 +85,7 @@ class GraphRegCLI(LightningCLI):
         printed = [flag for flag in line.flags if flag.key == "print_config"]
         arguments: list[Any] = [
             *_starting_configs(line),
-            *(a for a in line.arguments if a not in printed),
+            *(_literal(a) for a in line.arguments if a not in printed),
         ]
         # Until the last is in, a required setting may be missing, and a class may yet be replaced.
         partly: dict[str, Any] = {"defaults": False, "_skip_validation": True}
@@ -166,6 +166,13 @@ class GraphRegCLI(LightningCLI):
         _say(
             printing.of_predictions(self.model, self.datamodule, self.config.output), *writer.notes
         )
+
+
+def _literal(argument: Flag | dict[str, Any]) -> Flag | dict[str, Any]:
+    """As a flag, the parser would take a name such as `size: cm` for YAML before it knew better."""
+    if isinstance(argument, Flag) and argument.takes_names:
+        return nest(argument.settings)
+    return argument
 
 
 def _starting_configs(line: CommandLine) -> list[dict[str, Any]]:

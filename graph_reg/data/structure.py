@@ -116,6 +116,8 @@ def neighbor_graph(x: Tensor, count: int) -> Graph:
             f"Finding nearest neighbours is limited to {MAX_NEIGHBOR_SEARCH_NODES:,} nodes, and "
             f"there are {size:,}; give --data.edges."
         )
+    if size == 1:
+        return Graph.from_edges(torch.arange(0), torch.arange(0), size).with_symmetry_checked()
     points = (
         scipy.sparse.csr_array((x.values(), tuple(x.indices())), x.shape)
         if x.is_sparse

@@ -49,16 +49,14 @@ class TableDataModule(NodeDataModule):
     """A graph from node tables and edge lists: CSV, TSV, their gzipped forms, Parquet or xlsx.
 
     A column is given by its name, in any letter case, or by its position: 1 is the first, and -1
-    the last.
+    the last. From Python, a table may be one of pandas, polars or Arrow; the graph one of NetworkX;
+    the edges or the features an array; and the label a Series.
 
     Args:
-        nodes: The node table, a list of them, or a graph file. From Python, also tables of pandas,
-            polars or Arrow, or a NetworkX graph.
+        nodes: The node table, a list of them, or a graph: GraphML, GEXF, GML, Pajek.
         edges: The edge list, or several. Without one, nodes are joined to their nearest neighbours.
-            From Python, also an array of pairs of ids, or a square matrix.
-        label: The column to predict. Blank cells are unlabelled nodes. From Python, also a Series.
-        features: A further file of features: .npy, sparse .npz, or JSON lists of feature ids. From
-            Python, also a matrix.
+        label: The column to predict. Blank cells are unlabelled nodes.
+        features: A further file of features: .npy, sparse .npz, or JSON lists of feature ids.
         label_files: Tables of ids and further labels, such as those that `suggest` writes.
         batch_size: Train on subgraphs of at most so many nodes, and evaluate in chunks. By default
             each step takes the whole graph.
@@ -241,6 +239,7 @@ class TableDataModule(NodeDataModule):
         if state["classes"] is not None:
             nodes = torch.from_numpy(np.flatnonzero((earlier == 0) | (earlier == 1)))
             self._remember_labels(Labels(nodes, state["classes"][places[nodes.numpy()]]))
+            self.train_labels = self.seen_labels.select(torch.from_numpy(earlier)[nodes] == 0)
 
     def _read_again(self, state: dict[str, Any]) -> tuple[_Loaded, np.ndarray]:
         """The input as training read it, and each node's place in that run's `parts`, or -1."""

@@ -65,10 +65,8 @@ class TableScaler:
         return _scaled_features(blocks, self.scalers, self.gain, lazy), graph
 
     def feature_names(self, schema: Schema) -> list[FeatureName]:
-        # The schema has no names for the derived blocks.
-        own = [schema.feature_names(block, self._width(block)) for block in self.scalers]
-        derived = self.structure.names() if self.structure else []
-        return [name for names in own for name in names] + derived
+        own = schema.feature_names({block: self._width(block) for block in self.scalers})
+        return own + (self.structure.names() if self.structure else [])
 
     @property
     def num_derived(self) -> int:

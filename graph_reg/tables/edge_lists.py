@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from graph_reg.core.errors import GraphRegError
 from graph_reg.tables.headers import HeaderRule, text_above_numbers
 from graph_reg.tables.numbers import NUMBER, parse_numbers
 from graph_reg.tables.objects import ROWS
@@ -128,8 +129,11 @@ def check_further_columns(edges: EdgeList, options: Options, is_training: bool) 
     if is_training and _are_all_pairs(*edges.nodes):
         names = [name for name in free if parse_numbers(table, name, required=False) is not None]
         if names:
-            problem = "lists all pairs of its nodes. If all are edges, set --data.weighted false"
-            raise table.ask(f"{problem}; if a column says which are", "weight", names)
+            raise GraphRegError(
+                f"{table.source} lists all pairs of its nodes. If a column says which are edges, "
+                f"set --data.weight to it ({listing(names)}); if all are, set --data.weighted "
+                "false."
+            )
 
 
 def _are_all_pairs(sources: np.ndarray, targets: np.ndarray) -> bool:

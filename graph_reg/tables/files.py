@@ -8,6 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
 
@@ -108,9 +109,9 @@ def read_workbook(path: Path, sheet: str | None, usual_sheet: str) -> Grid:
 
 
 def _as_shown(cell: Any) -> str:
-    """A workbook keeps 15 digits of a number, and the others would be made up."""
-    if type(cell) is int and abs(cell) >= 10**15:
-        return f"{cell:.15g}"
+    """A workbook's numbers are floats. Past their last digit it shows zeros, and pandas noise."""
+    if type(cell) is int and abs(cell) > 2**53:
+        return f"{Decimal(repr(float(cell))):f}"
     return "#N/A" if pd.isna(cell) else str(cell)  # pandas reads every error cell as NaN.
 
 

@@ -85,7 +85,8 @@ def are_rounded(table: Table, name: str, is_unknown: np.ndarray) -> np.ndarray:
     if pd.api.types.is_float_dtype(cells):
         digits = np.finfo(getattr(cells.dtype, "numpy_dtype", cells.dtype)).nmant + 1
         return np.abs(cells.to_numpy(float, na_value=0)) >= 2.0**digits
-    found[is_unknown] = table.text(name)[is_unknown].str.fullmatch(ROUNDED)
+    if is_unknown.any():
+        found[is_unknown] = table.text(name)[is_unknown].str.fullmatch(ROUNDED)
     return found
 
 

@@ -113,7 +113,9 @@ def read_inputs(
     if layout.type_column == KIND:
         types = _types_of(tables, taken, kinds, has_label, layout)
         table, taken["type"] = table.with_column(KIND, types.repeat(sizes).array), KIND
-    ids = nodes.read_ids(table, taken.get("id"), np.repeat(kinds, sizes), layout.has_id_spaces)
+    ids = nodes.read_ids(
+        table, taken.get("id"), np.repeat(kinds, sizes), layout.has_id_spaces, notes
+    )
 
     is_bare = sources.features is None and set(table.names) <= set(taken.values()) - {INDEX}
     linked = link(ids, lists, end_kinds, options, is_bare, notes)

@@ -17,6 +17,7 @@ from graph_reg.tables.table import INDEX, Table, as_text, listing, normal, uniqu
 
 # Plain, Gephi, NetworkX, Neo4j (`personId:ID(Person)`, `_id`) and Gremlin (`~id`).
 _USUAL_ID = r"~?id|(node|vertex)(_?id)?|.*:id(\(.*\))?_?(\{.*\})?"
+_DIGITS_IN_A_SPREADSHEET = 15
 _ROW_NUMBER = r"(?i:^(index|unnamed: \d+)$)"
 _ID_SUFFIX = re.compile(rf"(?i:(^|[\W_])(id|uid|uuid|guid|key)$)|{_ROW_NUMBER}|[a-z]I[dD]$")
 
@@ -160,7 +161,9 @@ def _nullable(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.astype(cells.select_dtypes(["integer", "bool"]).convert_dtypes().dtypes)
 
 
-def read_ids(table: Table, name: str | None, kinds: np.ndarray, keys_have_kinds: bool) -> Ids:
+def read_ids(
+    table: Table, name: str | None, kinds: np.ndarray, keys_have_kinds: bool, notes: list[str]
+) -> Ids:
     """The ids in that column, or else row numbers."""
     if name is None:
         numbers = pd.Series(np.arange(1, len(table.cells) + 1)).astype("str")
@@ -170,6 +173,9 @@ def read_ids(table: Table, name: str | None, kinds: np.ndarray, keys_have_kinds:
         keys = text.mask(kinds != "", pd.Series(kinds, dtype="str") + ":" + text)
     table.refuse(text == "", name, "the id is blank; fill it in or remove the row")
     table.refuse(are_rounded(table, name, np.ones(len(text), bool)), name, ROUNDED_ID)
+    long = text[text.str.len() > _DIGITS_IN_A_SPREADSHEET]
+    if len(long) > 2 and long.str.fullmatch(r"\d+0").all():
+        notes.append("has long ids that all end in 0; a spreadsheet may have cut off their digits")
     if normal(text.iloc[-1]) in ("total", "totals", "sum"):
         problem = "{} looks like a row of sums; remove it, or move it up if it is a node"
         table.refuse(text == text.iloc[-1], name, problem)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_reg.tables.spelling import MISSING, are_error_cells, folded
-from graph_reg.tables.table import Table, as_text, normal
+from graph_reg.tables.table import Table, normal
 
 NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 _GAPS = [*MISSING, "n.a.", "n.d.", "n/d", "nd", "k.a."]
@@ -77,12 +77,6 @@ def parse_numbers(table: Table, name: str, *, required: bool) -> np.ndarray | No
             return None
     table.refuse(np.isinf(values), name, "{} is not finite; correct it")
     return table.numbers.setdefault(name, values)
-
-
-def holds_dates(table: Table, name: str) -> bool:
-    """Whether a column that `parse_numbers` has read is one of dates."""
-    first = np.flatnonzero(~np.isnan(table.numbers[name]))[:1]
-    return bool(folded(as_text(table.cells[name].iloc[first])).str.fullmatch(_DATE).any())
 
 
 def _parse_plain(cells: pd.Series, decimal: str | None) -> np.ndarray | None:
@@ -154,6 +148,7 @@ def _days(table: Table, name: str, text: pd.Series, required: bool) -> np.ndarra
     else:
         table.formats.day_first[normal(name)] = day_first
     table.refuse(moments.isna() & text.notna(), name, "{} is not a date; correct it")
+    table.dates.add(name)
     return ((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
 
 

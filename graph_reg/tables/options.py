@@ -32,12 +32,11 @@ class Options:
         weighted: Whether to use the weights.
         directed: Whether messages go only from source to target. By default, as the input
             states; a plain edge list states nothing, and is undirected.
-        kinds: The kind of node in a column of the edges, if several kinds share their ids, as in
-            `{reader_id: reader}`. It names a node table or, if none has that name, a further kind.
-        unlisted_nodes: Whether to add the nodes that only edges name, drop those edges, or refuse.
-            By default they are added if the node table holds only ids and labels.
-        split: A column of train, val and test. By default train_mask, val_mask and test_mask, or
-            else the labelled nodes are split at random.
+        kinds: The kind of node in a column of the edges, where kinds share their ids, as in
+            `{reader_id: reader}`.
+        unlisted_nodes: What to do about nodes that only edges name: add, drop or refuse.
+        split: A column of train, val and test. By default, masks such as train_mask, or else the
+            labelled nodes are split at random.
         time: A column of dates or numbers. The latest labels are held out, and scored by a model of
             the earlier ones. By default, Auto does so if a date separates labelled from unlabelled.
         group: A column whose groups are held out whole. By default, Auto does so if whole groups

@@ -8,7 +8,7 @@ import pandas as pd
 
 from graph_reg.tables import roles
 from graph_reg.tables.leaks import LeakGuard
-from graph_reg.tables.numbers import holds_dates, parse_numbers
+from graph_reg.tables.numbers import parse_numbers
 from graph_reg.tables.options import Options
 from graph_reg.tables.table import Table
 
@@ -79,4 +79,4 @@ def _is_time(table: Table, name: str) -> bool:
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
     values = pd.Series(table.numbers[name]).dropna()
     are_years = values.between(*_YEARS).all() and (values % 1 == 0).all()
-    return bool(are_years or _TIME_WORDS & set(map(str.lower, words)) or holds_dates(table, name))
+    return bool(are_years or _TIME_WORDS & set(map(str.lower, words)) or name in table.dates)

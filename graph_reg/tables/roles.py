@@ -8,7 +8,7 @@ import pandas as pd
 from graph_reg.tables import cells as reading
 from graph_reg.tables.leaks import LeakGuard
 from graph_reg.tables.nodes import is_id_name
-from graph_reg.tables.numbers import holds_dates, parse_numbers
+from graph_reg.tables.numbers import parse_numbers
 from graph_reg.tables.options import Options, as_list
 from graph_reg.tables.spelling import MISSING
 from graph_reg.tables.splits import MASK, PART_NAMES
@@ -89,13 +89,13 @@ def _counts_rows(table: Table, name: str, values: np.ndarray) -> bool:
     steps = np.diff(values[: (~np.isnan(values)).sum()])  # Nodes that the edges added are blank.
     if len(steps) < 9 or not (steps == 1).all():
         return False
-    return not re.search("(?i)rank|year|date|day", name) and not holds_dates(table, name)
+    return not re.search("(?i)rank|year|date|day", name) and name not in table.dates
 
 
 def _holds_vectors(table: Table, name: str) -> bool:
     """Without brackets, that is."""
     head = table.text(name).head(_SAMPLE_ROWS)
-    if not head.str.contains(r"\d[, ]").any():
+    if not re.search(r"(?m)^[-+.\de]+[, ]+[-+.\d]", "\n".join(head.tolist())):
         return False
     head = head[~head.str.lower().isin(MISSING)]
     if not reading.are_bare_vectors(head):

@@ -35,10 +35,14 @@ class Schema:
     def edge_types(self) -> list[str]:
         return self.edges.types if self.edges else []
 
-    def feature_names(self, block: str, width: int) -> list[FeatureName]:
-        if block == EDGE_COUNTS:
-            return [FeatureName(f"number of {kind} edges") for kind in self.edge_types]
-        return [name for each in self.encoders if each.block == block for name in each.names(width)]
+    def feature_names(self, widths: dict[str, int]) -> list[FeatureName]:
+        """Those of the blocks that have these widths, in that order. Derived ones have none."""
+        names: dict[str, list[FeatureName]] = {block: [] for block in widths}
+        for each in self.encoders:
+            if each.block in widths:
+                names[each.block] += each.names(widths[each.block])
+        names[EDGE_COUNTS] = [FeatureName(f"number of {kind} edges") for kind in self.edge_types]
+        return [name for block in widths for name in names[block]]
 
     def state(self) -> dict[str, Any]:
         """As plain values."""

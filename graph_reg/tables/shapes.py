@@ -38,12 +38,13 @@ def check_edge_list(table: Table, num_nodes: int) -> None:
                 "split that at the brackets into the columns source and target."
             )
     is_square = abs(rows - width) <= 1 and (abs(rows - num_nodes) <= 1 or width > 20)
-    if width >= 5 and rows and (is_square or _is_mostly_zeros(head.iloc[:, 1:_ROWS])):
-        kind = "an adjacency" if abs(rows - width) <= 1 else "an incidence or adjacency"
+    if width >= 5 and rows > 1 and (is_square or _is_mostly_zeros(head.iloc[1:, 1:_ROWS])):
+        kind = "an adjacency" if abs(rows - width) <= 1 else "an incidence"
         raise GraphRegError(
             f"{table.source} looks like {kind} matrix, with {rows:,} rows and {width:,} columns; "
-            f"{_A_LIST}: source, target and any weight. From pandas, "
-            "matrix.stack().rename('weight').rename_axis(['source', 'target']) is one."
+            f"{_A_LIST}: source, target and any weight. If ids head its rows and columns, pandas' "
+            "stack makes one; a square matrix in the nodes' order can be passed from Python "
+            "as edges."
         )
     if (width <= 2 or not table.has_header) and rows and _lists_neighbours(table):
         raise GraphRegError(

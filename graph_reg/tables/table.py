@@ -85,6 +85,8 @@ class Table:
     is_directed: bool | None = None
     formats: Formats = field(default_factory=Formats)
     numbers: dict[str, np.ndarray] = field(default_factory=dict, init=False)
+    dates: set[str] = field(default_factory=set, init=False)
+    """The columns that have been read as numbers, and those of them that hold dates."""
     _texts: dict[str, pd.Series] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -162,10 +164,11 @@ class Table:
         by_role = {
             role: [n for n in roles if roles[n] == role] for role in dict.fromkeys(roles.values())
         }
+        rows = np.count_nonzero(self.cells.index)  # A node that only the edges name has row 0.
         skipped = [f"skipped as a title: {title[:60]!r}" for title in self.titles]
         numbered = [] if self.has_header else ["has no header, so its columns are numbered from 1"]
         return [
-            f"{self.source}: {len(self.cells):,} rows",
+            f"{self.source}: {rows:,} rows",
             *(f"  {role}: {listing(names, 12)}" for role, names in by_role.items()),
             *(f"  - {note}" for note in [*skipped, *numbered, *notes]),
         ]
