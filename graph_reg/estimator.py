@@ -214,8 +214,9 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         self._check_fitted()
         own = {} if self._predictions is None else {"predictions": _as_bytes(self._predictions)}
         path, state = local_path(path, "The path"), self.method_.data_state
-        label = self._checkpoint["datamodule_hyper_parameters"].get("label") or USUAL_LABEL
-        check_replaceable(path, map(Path, state.get("files", ())), str(label))
+        roles = state["schema"]["layout"]["roles"] if "schema" in state else {}
+        label = next((name for name in roles if roles[name] == "label"), USUAL_LABEL)
+        check_replaceable(path, map(Path, state.get("files", ())), label)
         SafeCheckpointIO().save_checkpoint(self._checkpoint | own, path)
 
     @classmethod

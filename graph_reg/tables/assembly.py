@@ -33,7 +33,7 @@ from graph_reg.tables.options import Options, Sources, as_list
 from graph_reg.tables.provenance import Provenance, read_provenance
 from graph_reg.tables.schema import EDGE_COUNTS, Schema
 from graph_reg.tables.splits import read_parts
-from graph_reg.tables.table import KIND, Table, as_text, listing, normal
+from graph_reg.tables.table import KIND, Formats, Table, as_text, listing, normal
 
 POSITIONS = 40
 STRUCTURAL_FEATURES = POSITIONS + 2
@@ -59,6 +59,8 @@ class Tables:
     is_skipped: np.ndarray
     """Marks the nodes that the user was asked about, and could not label."""
     needs_prediction: np.ndarray
+    may_have_label: np.ndarray
+    """Marks the nodes among which a label file's ids are looked for."""
     parts: np.ndarray | None
     """As the split column states them, if there is one."""
     provenance: Provenance
@@ -77,7 +79,9 @@ class Tables:
     def describe(self, rows: np.ndarray) -> pd.DataFrame:
         """These nodes' ids, and a few columns that a person would know them by."""
         layout, cells = self.schema.layout, self.table.cells.iloc[rows]
-        shown = {"id": self.ids.distinct(self.needs_prediction).iloc[rows].array}
+        shown = {
+            "id": self.ids.distinct(self.needs_prediction | self.may_have_label).iloc[rows].array
+        }
         names = [self.table.named(name) for role in _SHOWN_ROLES for name in layout.having(role)]
         plain = [n for n in names if n and n != KIND and not holds_sequences(cells[n])]
         for name in plain[:_SHOWN_COLUMNS]:
@@ -100,19 +104,11 @@ def read_tables(
         _check_sources(sources, options, trained)
     label_files, old = as_list(sources.label_files), list(old_label_files)
     may_lack_column = may_lack_labels or bool(label_files or old)
-    inputs = read_inputs(
-        sources, options, trained.layout if trained else None, may_lack_column, notes
-    )
+    layout = trained.layout if trained else None
+    inputs = read_inputs(sources, options, layout, may_lack_column, notes)
+    ids, lists, taken, layout = inputs.ids, inputs.lists, inputs.taken, inputs.layout
     answers = read_answers(inputs, label_files, old, options, notes)
-    table, ids, lists, taken, layout = (
-        answers.table,
-        inputs.ids,
-        inputs.lists,
-        inputs.taken,
-        inputs.layout,
-    )
-    if trained:
-        table = replace(table, formats=deepcopy(trained.formats))
+    table = replace(answers.table, formats=deepcopy(trained.formats) if trained else Formats())
 
     label = taken.get("label")
     if trained:
@@ -138,11 +134,7 @@ def read_tables(
     if not eligible.all():
         notes.append(f"predicts nothing for {(~eligible).sum():,} nodes of unlabelled types")
 
-    file = (
-        None
-        if sources.features is None
-        else read_features(sources.features, ids, inputs.num_listed)
-    )
+    file = read_features(sources.features, ids, inputs.num_listed)
     source = Source(table, file, notes)
     if trained:
         if file and trained.feature_file:
@@ -193,8 +185,9 @@ def read_tables(
         labels=classes,
         class_values=values,
         are_suggested=answers.are_suggested,
-        is_skipped=answers.is_skipped | np.isin(ids.hashes, schema.skipped),
+        is_skipped=(answers.is_skipped | np.isin(ids.hashes, schema.skipped)) & (classes == -1),
         needs_prediction=eligible,
+        may_have_label=inputs.may_have_label,
         parts=parts,
         provenance=provenance,
         blocks=blocks,

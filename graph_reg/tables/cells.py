@@ -17,10 +17,10 @@ from graph_reg.tables.table import Table
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 BRACKETED = r"(?s)[\[({].*[\])}]"
 _ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,;|]+))""")
-_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_NUMBER = r"([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|nan|NaN|NA)"
 _DECIMAL = r"[+-]?\d*\.\d+([eE][+-]?\d+)?"
 # 1,5 and 1 234 567 are single numbers.
-_BARE_VECTOR = rf"{_NUMBER}((, *| +){_NUMBER}){{2,}}|{_DECIMAL}(, *| +){_DECIMAL}"
+_SEVERAL = rf"{_NUMBER}((, *| +){_NUMBER}){{2,}}|{_DECIMAL}(, *| +){_DECIMAL}"
 _GROUPED = r"[+-]?\d{1,3}([, ]\d\d\d?)*[, ]\d{3}([.,]\d+)?"
 _SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
 
@@ -67,9 +67,10 @@ def items(cell: Any) -> Any:
     return list(filter(None, ("".join(groups).strip() for groups in _ITEM.findall(text))))
 
 
-def are_bare_vectors(text: pd.Series) -> bool:
-    """Whether the cells are several numbers each, without brackets."""
-    return bool((text.str.fullmatch(_BARE_VECTOR) & ~text.str.fullmatch(_GROUPED)).mean() > 0.8)
+def share_of_several_numbers(text: pd.Series) -> float:
+    """The share of the cells that list numbers without brackets."""
+    several = text[text.str.fullmatch(_SEVERAL)]
+    return 0 if several.str.fullmatch(_GROUPED).all() else len(several) / len(text)
 
 
 def entries(cell: Any) -> Any:

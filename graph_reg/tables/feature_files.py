@@ -70,13 +70,15 @@ class FeatureFile:
             )
 
 
-def read_features(source: Any, ids: Ids, num_listed: int) -> FeatureFile:
+def read_features(source: Any, ids: Ids, num_listed: int) -> FeatureFile | None:
     """The nodes after the first `num_listed`, which only the edges name, may lack features."""
+    if source is None:
+        return None
     if not is_path(source):
         if len(getattr(source, "shape", ())) != 2 or hasattr(source, "columns"):
             raise GraphRegError(
-                f"features is a {type(source).__name__}; pass a file, or an array or a sparse "
-                "matrix with a row for each node. Join a table's columns to the node table."
+                f"features cannot take this {type(source).__name__}; pass a file, or a dense or "
+                "sparse matrix with a row for each node. Join a table to the node table."
             )
         title, content = "the matrix in features", as_array(source)
         matrix, suffix = content, ".npz" if scipy.sparse.issparse(content) else ".npy"

@@ -33,11 +33,12 @@ def kind_in(name: str) -> str:
     return "_".join(word.removesuffix("s") for word in words if word not in ("id", "ids", "key"))
 
 
-def kind_of_table(table: Table, id_column: str | None, place: int, kinds: set[str]) -> str:
-    """The one of `kinds` that its id column, its file or its place among the tables names."""
-    by_name = {kind_in(kind) or kind: kind for kind in kinds}
-    names = kind_in(id_column or ""), kind_in(table.title), str(place + 1)
-    return next((by_name[name] for name in names if name in by_name), "")
+def is_named_for(table: Table, id_column: str | None, kind: str) -> bool:
+    """Whether its file or its id column is. With a digit, only the file's very name counts."""
+    kind = kind.partition(".")[0]
+    if re.search(r"\d", kind) or not kind_in(kind):
+        return normal(kind) == table.title
+    return kind_in(kind) in (kind_in(id_column or ""), kind_in(table.title))
 
 
 def settle_kinds(
@@ -50,18 +51,16 @@ def settle_kinds(
     if any(map(neo4j_space, id_columns)):
         kinds = {normal(column): space for column in columns if (space := neo4j_space(column))}
     elif len(tables) > 1 and not pd.concat(ids).is_unique:
-        named = set(map(kind_in, columns)) - {""}
-        pairs = enumerate(zip(tables, id_columns, strict=True))
-        named &= {kind_of_table(table, name, place, named) for place, (table, name) in pairs}
-        kinds = {normal(column): kind_in(column) for column in columns if kind_in(column) in named}
+        pairs = list(zip(tables, id_columns, strict=True))
+        named = {normal(column): kind_in(column) for column in columns}
+        kinds = {c: k for c, k in named.items() if any(is_named_for(*pair, k) for pair in pairs)}
     if options.kinds is not None:
-        stated = {normal(column): str(kind) for column, kind in options.kinds.items()}
-        if unknown := stated.keys() - set(map(normal, columns)):
+        if unknown := set(map(normal, options.kinds)) - set(map(normal, columns)):
             raise GraphRegError(
                 f"kinds names {min(unknown)!r}, in which no edges end; choose among "
                 f"{listing(columns)}."
             )
-        return kinds | stated
+        return kinds | _stated(options)
     # Of lists with the same columns, which are parts of one, the longest shows the most.
     longest = {
         tuple(edges.ends): edges for edges in sorted(lists, key=lambda e: len(e.table.cells))
@@ -70,6 +69,39 @@ def settle_kinds(
         if not kinds.keys() & set(map(normal, edges.ends)) and are_unlike(edges):
             kinds |= _second_numbering(edges, pd.concat(ids))
     return kinds
+
+
+def _stated(options: Options) -> dict[str, str]:
+    return {normal(column): str(kind) for column, kind in (options.kinds or {}).items()}
+
+
+def apply_kinds(
+    tables: list[Table],
+    id_columns: list[str | None],
+    lists: list[EdgeList],
+    settled: dict[str, str],
+    options: Options,
+    reads_spaces: bool,
+) -> tuple[dict[str, str], list[str]]:
+    """The kind of each column of ends, and of each node table. A table's names are one kind."""
+    columns = {normal(name): name for edges in lists for name in edges.ends}
+    spaces = {key: neo4j_space(name) for key, name in columns.items() if reads_spaces}
+    of_ends = {key: space for key, space in spaces.items() if space} | settled | _stated(options)
+    of_tables: list[str] = []
+    aliases: dict[str, str] = {}
+    for table, column in zip(tables, id_columns, strict=True):
+        names = sorted(kind for kind in set(of_ends.values()) if is_named_for(table, column, kind))
+        space = neo4j_space(column or "") if reads_spaces else None
+        of_tables.append(space or [*names, ""][0])
+        aliases |= {} if space else dict.fromkeys(names, of_tables[-1])
+    of_ends = {key: aliases.get(kind, kind) for key, kind in of_ends.items() if key in columns}
+    ends = {of_ends.get(key, "") for key in columns}
+    if ends and not ends & {"", *of_tables}:
+        raise GraphRegError(
+            f"No node table is named for any of the kinds {listing(sorted(ends))}; leave the "
+            "column that refers to the node table out of --data.kinds."
+        )
+    return of_ends, of_tables
 
 
 def are_unlike(edges: EdgeList) -> bool:

@@ -12,7 +12,7 @@ from graph_reg.core.errors import GraphRegError
 from graph_reg.tables import edge_lists, nodes
 from graph_reg.tables.edge_lists import EdgeList
 from graph_reg.tables.headers import read_table
-from graph_reg.tables.id_spaces import kind_of_table, neo4j_space, settle_kinds
+from graph_reg.tables.id_spaces import apply_kinds, settle_kinds
 from graph_reg.tables.ids import Ids
 from graph_reg.tables.labels import USUAL_LABEL
 from graph_reg.tables.linking import link
@@ -86,6 +86,9 @@ def read_inputs(
     rule = edge_lists.header_rule(options, _tells_ids(tables, options))
     listed = [read_table(source, rule, options) for source in as_list(sources.edges)]
     lists = edge_lists.edge_lists(listed, options, sum(len(table.cells) for table in tables))
+    for setting in "kinds", "unlisted_nodes":
+        if getattr(options, setting) and not lists:
+            raise GraphRegError(f"{setting} is about edges; give --data.edges, or leave it out.")
     id_names = _id_columns(tables, lists, options, trained)
     tables = [t.with_index() if n == INDEX else t for t, n in zip(tables, id_names, strict=True)]
 
@@ -106,15 +109,22 @@ def read_inputs(
     layout = trained or Layout(id_columns, len(tables) > 1, type_column)
     if id_columns and not trained:
         layout = replace(layout, end_kinds=settle_kinds(tables, id_columns, lists, options))
-    end_kinds, kinds = _kinds(tables, id_names, lists, layout, options)
-    layout = trained or replace(layout, listed_kinds=sorted(set(kinds) - {""}))
+    end_kinds, kinds = apply_kinds(
+        tables, id_names, lists, layout.end_kinds, options, layout.has_id_spaces
+    )
+    layout = trained or replace(layout, listed_kinds=sorted({*kinds} & {*end_kinds.values()}))
+    if lost := set(layout.listed_kinds) & set(end_kinds.values()) - set(kinds):
+        raise GraphRegError(
+            f"No node table is named for the kind {min(lost)}, as one was in training; call its "
+            f"file {min(lost)}, or its id column {min(lost)}_id."
+        )
     sizes = [len(each.cells) for each in tables]
     has_label = np.array([bool(each.named(taken.get("label", "\0"))) for each in tables])
     if layout.type_column == KIND:
         types = _types_of(tables, taken, kinds, has_label, layout)
         table, taken["type"] = table.with_column(KIND, types.repeat(sizes).array), KIND
     ids = nodes.read_ids(
-        table, taken.get("id"), np.repeat(kinds, sizes), layout.has_id_spaces, notes
+        table, taken.get("id"), np.array(kinds, object).repeat(sizes), layout.has_id_spaces, notes
     )
 
     is_bare = sources.features is None and set(table.names) <= set(taken.values()) - {INDEX}
@@ -198,36 +208,6 @@ def _id_columns(
     return [found[tuple(table.names)] for table in tables]
 
 
-def _kinds(
-    tables: list[Table],
-    id_names: list[str | None],
-    lists: list[EdgeList],
-    layout: Layout,
-    options: Options,
-) -> tuple[dict[str, str], np.ndarray]:
-    """The kind of each column of ends, and of each node table."""
-    columns = [name for edges in lists for name in edges.ends if layout.has_id_spaces]
-    of_ends = {normal(name): space for name in columns if (space := neo4j_space(name))}
-    of_ends |= layout.end_kinds | {normal(c): str(k) for c, k in (options.kinds or {}).items()}
-    of_tables = [
-        (layout.has_id_spaces and neo4j_space(name or ""))
-        or kind_of_table(table, name, place, set(of_ends.values()))
-        for place, (table, name) in enumerate(zip(tables, id_names, strict=True))
-    ]
-    if lost := set(layout.listed_kinds) & set(of_ends.values()) - set(of_tables):
-        raise GraphRegError(
-            f"No node table is named for the kind {min(lost)}, as one was in training; call its "
-            f"file {min(lost)}, or its id column {min(lost)}_id."
-        )
-    ends = {of_ends.get(normal(name), "") for edges in lists for name in edges.ends}
-    if ends and not ends & {"", *of_tables}:
-        raise GraphRegError(
-            f"No node table is named for any of the kinds {listing(sorted(ends))}; leave the "
-            "column that refers to the node table out of --data.kinds."
-        )
-    return of_ends, np.array(of_tables, object)
-
-
 def _special_columns(table: Table, options: Options, trained: Layout | None) -> dict[str, str]:
     """The names of the label, split and type columns. A later export may lack the first two."""
     earlier: dict[str, str | None] = {}
@@ -267,14 +247,15 @@ def _special_columns(table: Table, options: Options, trained: Layout | None) -> 
 def _types_of(
     tables: list[Table],
     taken: dict[str, str],
-    kinds: np.ndarray,
+    kinds: list[str],
     has_label: np.ndarray,
     layout: Layout,
 ) -> pd.Series:
     """Without a column of types, tables with the label's column are one type, as are their like."""
     special = {normal(taken[role]) for role in taken.keys() & {"label", "split"}}
     columns = ["+".join(sorted(set(map(normal, each.names)) - special)) for each in tables]
-    types = pd.Series(columns)
     if layout.end_kinds:
-        types = types.mask(kinds != "", kinds)
-    return types.str.replace(r"[^\w+]", "_", regex=True) + np.where(has_label, "; labelled", "")
+        columns = [kind or names for kind, names in zip(kinds, columns, strict=True)]
+    return pd.Series(columns).str.replace(r"[^\w+]", "_", regex=True) + np.where(
+        has_label, "; labelled", ""
+    )

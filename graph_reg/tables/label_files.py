@@ -9,7 +9,7 @@ import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.tables.headers import HeaderRule, read_table
-from graph_reg.tables.id_spaces import kind_of_table
+from graph_reg.tables.id_spaces import kind_in
 from graph_reg.tables.ids import NO_NODE, ROUNDED_ID, SEVERAL_NODES, are_rounded
 from graph_reg.tables.inputs import Inputs
 from graph_reg.tables.labels import USUAL_LABEL, are_blanks
@@ -130,12 +130,14 @@ def _open(inputs: Inputs, source: Any, is_old: bool, options: Options) -> _File:
 
 
 def _nodes_of(files: list[_File], inputs: Inputs) -> list[np.ndarray]:
-    """Each row's node. Its id counts within the kind that the file names, or that has labels."""
+    """Each row's node. Its id counts within the kind that its column names, or that has labels."""
     ids, by_kind = inputs.ids, defaultdict(list)
     found: dict[_File, np.ndarray] = {}
-    kinds = set(pd.unique(ids.kinds)) - {""}
+    kinds = [kind for kind in pd.unique(ids.kinds) if kind_in(kind)]
     for file in files:
-        by_kind[kind_of_table(file.table, file.id_column, -1, kinds)].append(file)
+        by_kind[
+            next((kind for kind in kinds if kind_in(kind) == kind_in(file.id_column)), "")
+        ].append(file)
     for kind, some in by_kind.items():
         names = [file.table.text(file.id_column) for file in some]
         among = ids.kinds == kind if kind else ids.of_same_kinds(inputs.may_have_label)

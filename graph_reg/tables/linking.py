@@ -4,6 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,10 @@ class _Ends:
     @cached_property
     def text(self) -> pd.Series:
         return pd.concat([e.table.text(name) for e, name in self.columns], ignore_index=True)
+
+    def repeat(self, values: Any) -> np.ndarray:
+        """Each column's value, for each of its rows."""
+        return np.repeat(values, [len(edges.table.cells) for edges, _ in self.columns])
 
     def split(self, values: np.ndarray) -> list[tuple[EdgeList, str, np.ndarray]]:
         parts = np.split(values, np.cumsum([len(e.table.cells) for e, _ in self.columns])[:-1])
@@ -87,6 +92,7 @@ def link(
 
 
 def _rows(edges: EdgeList, name: str, size: int) -> np.ndarray:
+    """A matrix names its nodes by their rows."""
     if (shape := edges.table.cells.attrs["shape"]) != (size, size):
         raise GraphRegError(
             f"The matrix of edges has the shape {shape}; give it a row and a column for each of "
@@ -100,33 +106,31 @@ def _find(ends: _Ends, ids: Ids, among: np.ndarray, options: Options) -> np.ndar
     for edges, name, part in ends.split(found):
         table = edges.table
         table.refuse(are_rounded(table, name, part < 0), name, ROUNDED_ID)
-        table.refuse(
-            part == SEVERAL_NODES,
-            name,
-            "several node tables have the id {}; say which one this column refers to, by its file "
-            f'or its place, as in --data.kinds "{{{name}: 1}}"',
-        )
-        is_second = not table.has_header and name == edges.ends[1] and options.target is None
-        has_third = not set(table.names[2:3]) <= set(edges.roles.values())
-        if is_second and has_third and (part < 0).all():
+        remedy = f'name the file that it refers to, as in --data.kinds "{{{name}: books}}"'
+        table.refuse(part == SEVERAL_NODES, name, f"several node tables have the id {{}}; {remedy}")
+        if name == edges.ends[1] and options.target is None and _may_be_relation(edges, part):
             raise GraphRegError(
-                f"{table.source} has no listed node in its column {name}. If that holds the "
+                f"{table.source} seems to have no nodes in its column {name}. If that holds the "
                 f"relation, set --data.target 3 --data.edge_type {name}; if not, set --data.target "
                 f"{name}."
             )
     return found
 
 
+def _may_be_relation(edges: EdgeList, found: np.ndarray) -> bool:
+    """Whether the second column of a list without a header may stand between the ends."""
+    table = edges.table
+    if table.has_header or set(table.names[2:3]) <= set(edges.roles.values()):
+        return False
+    first, second, third = (table.text(name).head(1000) for name in table.names[:3])
+    has_few = 10 * second.nunique() < third.nunique() and third.isin(first).mean() > 0.5
+    return has_few or bool((found < 0).all())
+
+
 def _apart(ends: _Ends, is_unlisted: np.ndarray) -> np.ndarray:
     """Marks the columns that share no id with the node table or the other end, as items do."""
-    is_apart = np.zeros(len(is_unlisted), bool)
-    parts = ends.split(is_apart)
-    wholly_unlisted = defaultdict(list)
-    for (_, name, marks), (_, _, part) in zip(parts, ends.split(is_unlisted), strict=True):
-        wholly_unlisted[normal(name)].append((marks, part.all()))
-    for columns in wholly_unlisted.values():
-        for marks, _ in columns:
-            marks[:] = all(is_whole for _, is_whole in columns)
+    columns = ends.repeat(pd.factorize(pd.Series([normal(name) for _, name in ends.columns]))[0])
+    is_apart = (np.bincount(columns, ~is_unlisted) == 0)[columns]
     if not is_apart.any() or is_apart.all():
         return np.zeros_like(is_apart)
     own, others = (canonical(ends.text[marks].drop_duplicates()) for marks in (is_apart, ~is_apart))
@@ -141,8 +145,7 @@ def _may_add(
     # If the edges miss most of the table's nodes, they use other ids.
     if is_partial and np.count_nonzero(np.bincount(found[found >= 0])) >= size / 2:
         return True
-    sizes = [len(edges.table.cells) for edges, _ in ends.columns]
-    return apart & np.repeat([size == 0 or are_unlike(edges) for edges, _ in ends.columns], sizes)
+    return apart & ends.repeat([size == 0 or are_unlike(edges) for edges, _ in ends.columns])
 
 
 def _new_nodes(ends: _Ends, rows: np.ndarray, listed: pd.Series) -> tuple[np.ndarray, pd.Series]:
@@ -181,7 +184,7 @@ def _extended(ids: Ids, new: pd.Series, kind: str) -> Ids:
 
 
 def _on_added(ends: _Ends, apart: np.ndarray, are_other: np.ndarray) -> list[str]:
-    columns = listing(list({name: 0 for _, name, marks in ends.split(apart) if marks.any()}))
+    columns = listing(sorted({name for _, name, marks in ends.split(apart) if marks.any()}))
     counts = {
         "unlabelled nodes that only the edges name": (~are_other).sum(),
         f"nodes of another kind, from the edges' column {columns}": are_other.sum(),

@@ -67,6 +67,8 @@ def _read(source: Any) -> tuple[Any, str]:
         raise
     except Exception as error:  # Its parsers raise whatever a bad file leads them to.
         raise GraphRegError(f"{path} is not valid {kind} ({error}); export it again.") from error
+    if len(graph) == 0:
+        raise GraphRegError(f"{path} is not valid {kind}, or has no node; name a table .csv.")
     labels = nx.get_node_attributes(graph, "label")
     are_names = kind == "gml" and len(set(labels.values())) == len(graph)
     for node, data in graph.nodes(data=True):

@@ -68,7 +68,8 @@ def id_column(
         if len(rivals) > 1 or not _fitting(keys, ends.head(100), share):
             index = {} if table.index is None else {INDEX: as_text(table.index)}
             fitting = _fitting(keys, ends, share) or _fitting(_keys(table, free) | index, ends, 0.9)
-            candidates = fitting or candidates
+            # Small numbers fit an index by chance, so it does not overrule a column's name.
+            candidates = [*fitting, *candidates] if fitting == [INDEX] else fitting or candidates
         if not candidates and len(named) == 1:
             candidates = named
     if len(candidates) > 1:
@@ -185,8 +186,8 @@ def read_ids(
         remedy = "keep one row for a node"
         if table.origins is not None:
             remedy += (
-                ". If they are two kinds of node, say which table each end of the edges refers to, "
-                'by its file or its place, as in --data.kinds "{source: 1, target: 2}"'
+                ". If they are two kinds of node, name each id column as the edges name it, or "
+                'give the ends\' files, as in --data.kinds "{source: readers, target: books}"'
             )
         table.refuse(repeated, name, f"the id {{}} is also in {first}; {remedy}")
     return Ids(text, table.cells[name].reset_index(drop=True), kinds, keys)

@@ -91,9 +91,9 @@ def _parse_plain(cells: pd.Series, decimal: str | None) -> np.ndarray | None:
 
 
 def _gap_words(table: Table, name: str, text: pd.Series) -> list[str]:
-    """Those that this column has for a missing number, such as `not measured`."""
+    """Those that this column has for a missing number, such as `not measured` or `<0.5`."""
     counts = text[~text.isin(_GAPS)].value_counts()
-    is_word = ~counts.index.str.contains(r"\d|^[+-]?inf(?:inity)?$")
+    is_word = ~counts.index.str.contains(r"^[^<>]*\d|^[+-]?inf(?:inity)?$")
     words = counts.index[is_word & (counts > 1)].tolist()
     are_gaps = len(words) <= _MOST_GAP_WORDS and (~is_word).sum() >= _LEAST_NUMBERS
     return sorted({*table.formats.gaps.get(normal(name), ()), *(words if are_gaps else ())})

@@ -63,7 +63,8 @@ def _frame(source: Any, setting: str) -> pd.DataFrame:
     if len(shape) == 2 and setting == "nodes" and not scipy.sparse.issparse(source):
         return pd.DataFrame(as_array(source)).add_prefix("x")
     if len(shape) == 2 and setting == "edges":
-        if scipy.sparse.issparse(matrix := as_array(source)) or shape[0] == shape[1] > 3:
+        is_square = shape[0] == shape[1] > 3 and as_array(source).dtype.kind in "biuf"
+        if scipy.sparse.issparse(matrix := as_array(source)) or is_square:
             entries = scipy.sparse.coo_array(matrix)
             links = pd.DataFrame(dict(zip(ROWS, entries.coords, strict=True)))
             links.attrs["shape"] = shape
@@ -73,7 +74,7 @@ def _frame(source: Any, setting: str) -> pd.DataFrame:
             return pd.DataFrame(pairs, columns=["source", "target", "weight"][: pairs.shape[1]])
     found = type(source).__name__ + (f" of shape {shape}" if shape else "")
     more = ". A sparse matrix goes in features" if scipy.sparse.issparse(source) else ""
-    raise GraphRegError(f"{setting} holds a {found}; pass {_ACCEPTED[setting]}{more}.")
+    raise GraphRegError(f"{setting} cannot take this {found}; pass {_ACCEPTED[setting]}{more}.")
 
 
 def as_array(value: Any) -> Any:
@@ -99,7 +100,7 @@ def with_labels(sources: Sources, label: Any) -> tuple[Sources, Column | None]:
         return sources, int(label)
     if not is_column(label) and not isinstance(label, list | tuple):
         raise GraphRegError(
-            f"label is a {type(label).__name__}; pass a column's name, a Series or an array."
+            f"label cannot take this {type(label).__name__}; pass a name, a Series or an array."
         )
     name = getattr(label, "name", None)
     name = name if isinstance(name, str) and name else _UNNAMED_LABEL
@@ -127,5 +128,7 @@ def with_labels(sources: Sources, label: Any) -> tuple[Sources, Column | None]:
 
 
 def _values(column: Any) -> Any:
+    if hasattr(column, "__arrow_c_stream__"):
+        return pa.chunked_array(column).to_pandas(integer_object_nulls=True).array
     # NumPy would make text of a blank among a list's strings.
     return pd.Series(column if isinstance(column, list | tuple) else np.asarray(column)).array

@@ -73,7 +73,7 @@ class Options:
     weight: Column | None = None
     weighted: bool = True
     directed: bool | None = None
-    kinds: dict[str, str | int] | None = None
+    kinds: dict[str, str] | None = None
     unlisted_nodes: str | None = None
     split: Column | None = None
     time: Column | None = None
@@ -113,6 +113,8 @@ class Options:
         check_range("val_per_class", self.val_per_class, 0)
         check_range("split_seed", self.split_seed, 0, 2**32 - 1)
         check_range("neighbors", self.neighbors, 1)
+        if not isinstance(self.kinds, dict | None):
+            raise GraphRegError("kinds maps columns to kinds; write it as {reader_id: reader}.")
         check_choice("unlisted_nodes", self.unlisted_nodes or "add", ("add", "drop", "refuse"))
         check_choice("decimal", self.decimal or ".", (".", ","))
         if len(self.delimiter or ",") != 1:

@@ -64,7 +64,12 @@ def check_unanswered(path: Path, columns: list[str]) -> None:
 
 
 def _existing(path: Path, label: str) -> Table | None:
+    """The table that the file holds, if any."""
+    if not path.is_file() or path.stat().st_size == 0:
+        return None
     for encoding in "latin-1", "utf-16":  # The first reads the header in any other encoding.
         with suppress(GraphRegError):
             return read_label_table(path, label, encoding)
+    if path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx", ".parquet"):
+        raise GraphRegError(f"{path} exists and may hold labels; name another output.")
     return None

@@ -42,7 +42,7 @@ def assign_roles(
     roles = {}
     for name in table.names:
         role = roles[name] = taken.get(name) or asked.get(name) or _role(table, name)
-        if name in asked and role == NUMERIC and _holds_vectors(table, name):
+        if name in asked and role == NUMERIC and _role_of_several_numbers(table, name) == VECTOR:
             role = roles[name] = VECTOR
         if role in FEATURE_ROLES and name not in taken and guard.is_active:
             values = comparable(table, name, role)
@@ -76,8 +76,8 @@ def _role(table: Table, name: str) -> str:
     is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
     if is_id_name(name) and not filled.str.fullmatch(r"-?\d*[.,]\d*[1-9][^+]*").any():
         return CATEGORY if _repeats(filled) else ID_LIKE  # A department's id is a category.
-    if not is_categorical and _holds_vectors(table, name):
-        return VECTOR
+    if not is_categorical and (role := _role_of_several_numbers(table, name)):
+        return role
     if not is_categorical and not _are_codes(filled):
         values = parse_numbers(table, name, required=False)
         if values is not None:
@@ -92,15 +92,16 @@ def _counts_rows(table: Table, name: str, values: np.ndarray) -> bool:
     return not re.search("(?i)rank|year|date|day", name) and name not in table.dates
 
 
-def _holds_vectors(table: Table, name: str) -> bool:
-    """Without brackets, that is."""
+def _role_of_several_numbers(table: Table, name: str) -> str | None:
+    """If the cells list numbers without brackets: a vector, or else words, as ids are."""
     head = table.text(name).head(_SAMPLE_ROWS)
     if not re.search(r"(?m)^[-+.\de]+[, ]+[-+.\d]", "\n".join(head.tolist())):
-        return False
+        return None
     head = head[~head.str.lower().isin(MISSING)]
-    if not reading.are_bare_vectors(head):
-        return False
-    return head.str.contains(".", regex=False).any() or _list_role(head) == VECTOR
+    share = reading.share_of_several_numbers(head)
+    if share > 0.8 and (head.str.contains(".", regex=False).any() or _list_role(head) == VECTOR):
+        return VECTOR
+    return TEXT if share > 0.2 else None
 
 
 def _repeats(filled: pd.Series) -> bool:

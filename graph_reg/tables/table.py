@@ -31,8 +31,8 @@ def listing(names: Sequence[object], most: int = 8) -> str:
 def as_text(cells: pd.Series) -> pd.Series:
     """Cells as unpadded text, with "" for blanks. A whole number has no decimal point."""
     if pd.api.types.is_float_dtype(cells):
-        known = cells.dropna()
-        if ((known % 1 == 0) & (known.abs() < 2**53)).all():
+        known = cells.dropna().to_numpy(float)
+        if ((known == known.round()) & (np.abs(known) < 2**53)).all():
             cells = cells.astype("Int64")
     elif pd.api.types.infer_dtype(cells) == "bytes":
         text = cells.str.decode("utf-8", "replace")

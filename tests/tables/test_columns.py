@@ -62,12 +62,16 @@ def test_grouped_digits_are_no_vector(form):
     assert role([form.format(n).replace("_", " ") for n in 10**6 + 7919 * NODES.pages]) == "number"
 
 
-@pytest.mark.parametrize("word", ["n.d.", "not measured", "#NV"])
+@pytest.mark.parametrize("word", ["n.d.", "not measured", "<0.001", "#NV"])
 @pytest.mark.parametrize("share", [0.1, 0.7])
 def test_numbers_with_many_gaps(word, share):
     values = pd.Series(DRAW.random(120).round(3)).mask(DRAW.random(120) < share)
     written = saved("n.csv", NODES.assign(x=values.astype(object).fillna(word)))
     assert tables(written, EDGES).digest() == tables(NODES.assign(x=values), EDGES).digest()
+
+
+def test_lists_of_ids_are_not_joined_into_one_number():
+    assert role([" ".join(map(str, range(n % 7, n % 7 + n % 5 + 1))) for n in range(120)]) == "text"
 
 
 def test_a_few_numbers_among_words_stay_categories():

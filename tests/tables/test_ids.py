@@ -36,9 +36,9 @@ def borrowings(data):
         ([SHELF, READERS], LOANS, {}),
         (NUMBERED, LOANS.set_axis(["source", "target"], axis=1), {"kinds": {"source": "reader"}}),
         (
-            [NUMBERED, READERS.rename(columns={"reader_id": "id"})],
+            [SHELF, READERS],
             LOANS.set_axis(["source", "target"], axis=1),
-            {"kinds": {"source": 2, "target": 1}},
+            {"kinds": {"source": "readers", "target": "book"}},
         ),
         (
             SHELF.rename(columns={"book_id": "id:ID(Book)"}),
@@ -63,6 +63,20 @@ def test_tables_of_like_columns_are_told_apart_by_their_files():
     assert np.allclose(model.predict_proba(later, LOANS)[60:], model.predict_proba()[:120])
     with pytest.raises(GraphRegError, match="No node table is named for the kind reader"):
         model.predict([saved("people.csv", pd.read_csv(readers)), shelf], LOANS)
+
+
+def test_a_table_s_file_and_its_id_column_name_one_kind():
+    files, sequels = (
+        [saved("part_1.csv", SHELF), saved("part_2.csv", READERS)],
+        LINKS.set_axis(["book_id", "sequel_id"], axis=1),
+    )
+    with pytest.raises(GraphRegError, match="column sequel_id: several node tables have the id"):
+        tables(files, [LOANS, sequels])
+    found = [
+        tables(files, [LOANS, sequels], kinds={"sequel_id": k}) for k in ("book", "part_1.csv")
+    ]
+    assert found[0].graph.edge_index.equal(found[1].graph.edge_index)
+    assert len(found[1].node_ids) == 180
 
 
 def test_two_numberings_that_look_alike_are_asked_about():
@@ -163,6 +177,9 @@ def test_a_relation_in_the_middle_is_no_node():
     for settings in {}, {"weighted": False}:
         with pytest.raises(GraphRegError, match=r"set --data.target 3 --data.edge_type 2"):
             tables(nodes, triples, **settings)
+    coded = saved("e.txt", LINKS.assign(r=LINKS.index % 3)[["source", "r", "target"]], header=False)
+    with pytest.raises(GraphRegError, match="If that holds the relation"):
+        tables(NUMBERED, coded, weighted=False)
     assert tables(nodes, triples, target=3, edge_type=2).digest() == tables(nodes, EDGES).digest()
 
 
@@ -176,6 +193,8 @@ def test_the_index_may_hold_the_ids():
         tables(ranked, LINKS)
     model = quick().fit(ranked, LINKS, "genre", id="(index)")
     assert model.predict_table(ranked[::-1], LINKS).id.tolist() == frame.index[::-1].tolist()
+    with pytest.raises(GraphRegError, match=r"set --data.id to one of \(index\), id"):
+        tables(NODES, LINKS)
     with pytest.raises(GraphRegError, match="no node has the id '120'"):
         tables(frame[["genre"]], LINKS + 1)
 
@@ -224,6 +243,10 @@ def test_suggestions_and_explanations_work_across_id_spaces(has_label_column, ca
     cli(f"fit {data} {fit} --data.label_files to_label.csv")
     found = GraphClassifier.load("runs/checkpoints/best.ckpt").predict_table()
     assert found.label[numbers].tolist() == list(GENRES[numbers])
+    cli("suggest --ckpt_path runs/checkpoints/best.ckpt --count 5 --output more.csv")
+    saved("more.csv", pd.read_csv("more.csv").assign(genre="crime"))
+    cli(f"inspect {data} --data.label_files to_label.csv more.csv")
+    assert "took 5 labels from more.csv" in capsys.readouterr().out
     for node in "7", "Book:7":
         cli(f"explain --ckpt_path runs/checkpoints/best.ckpt --node {node}")
         assert "7 is predicted to be" in capsys.readouterr().out

@@ -143,10 +143,15 @@ def test_no_output_replaces_an_input_or_a_filled_in_label_file(encoding):
     saved(
         "mine.csv", pd.DataFrame({"ID": ["B400"], "Genre": ["poésie"]}), sep=";", encoding=encoding
     )
+    Path("noted.csv").write_text("id,genre\nB400,crime,ask Ann\n")
     before = {file: file.read_bytes() for file in Path().glob("*.csv")}
     cli(f"{FIT} --model LabelPropagation")
     model = quick().fit("n.csv", "e.csv", "genre")
-    for name, message in ("e.csv", "one of the input files"), ("mine.csv", "holds labels"):
+    for name, message in (
+        ("e.csv", "one of the input files"),
+        ("mine.csv", "holds labels"),
+        ("noted.csv", "may hold labels"),
+    ):
         assert message in cli_error(f"predict {CKPT} --output {name}")
         with pytest.raises(GraphRegError, match=message):
             model.save(name)
