@@ -24,6 +24,7 @@ from graph_reg.core.checkpoint import FORMAT_VERSION, KEY, check_intact, header
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import public_path
 from graph_reg.core.settings import SearchSpace, plain_settings
+from graph_reg.core.terminal import printable
 from graph_reg.data import NodeDataModule
 from graph_reg.data.class_settings import ClassShares, ClassWeight, class_shares
 from graph_reg.graph import Batch, EvaluationBatch, Features, Labels
@@ -228,9 +229,13 @@ class Method(LightningModule):
         values = scores("train", train_logits, train.classes, train.class_weights)
         values |= scores("val", val_logits, val.classes, val.class_weights)
         if each_class:
-            names = data_of(self.trainer).class_names
-            values |= class_scores("val", val_logits, val.classes, names)
+            values |= class_scores("val", val_logits, val.classes, self._printable_classes)
         return values, TemperatureScaling(val_logits, val.classes, population)
+
+    @property
+    def _printable_classes(self) -> list[str]:
+        """Lightning prints the names of the scores."""
+        return list(map(printable, data_of(self.trainer).class_names))
 
     def _population(self, logits: Tensor, labelled: Tensor, batch: Batch) -> Population:
         """What `class_shares` describes, given the logits of all the batch's nodes."""
@@ -258,7 +263,7 @@ class Method(LightningModule):
         decisive = self.calibration.decisive(logits)
         self.record(scores("test", decisive, classes))
         self.record(self.calibration.errors("test", logits, classes))
-        self.record(class_scores("test", decisive, classes, data_of(self.trainer).class_names))
+        self.record(class_scores("test", decisive, classes, self._printable_classes))
         return logits
 
     def predict_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:

@@ -160,6 +160,9 @@ def _union(matrices: list[Any]) -> scipy.sparse.csr_array:
     """An edge that is in several takes its largest weight."""
     if len(matrices) == 1:
         return matrices[0].tocsr()
+    if any(matrix.format == "csr" for matrix in matrices):  # Long ones merge faster than they sort.
+        half = len(matrices) // 2
+        return _union(matrices[:half]).maximum(_union(matrices[half:]))
     entries, shape = [matrix.tocoo() for matrix in matrices], matrices[0].shape
     cells = np.concatenate([np.ravel_multi_index(each.coords, shape) for each in entries])
     order = cells.argsort(kind="stable")

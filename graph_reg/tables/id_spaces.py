@@ -18,6 +18,7 @@ _PARTS = (
 # A numbering that ends below this share of another is not the same one.
 _SHORTER = 0.8
 _LEAST_LOOPS = 3
+_SAMPLE = 200_000
 
 
 def neo4j_space(column: str) -> str | None:
@@ -117,14 +118,15 @@ def _second_numbering(edges: EdgeList, ids: pd.Series) -> dict[str, str]:
 
     The signs are edges that seem to join a node to itself, and one end that stops far sooner.
     """
-    sources, targets = ends = [_numbers(edges.table.text(name)) for name in edges.ends]
+    texts = [edges.table.text(name) for name in edges.ends]
+    sources, targets = ends = [_numbers(text[:: len(text) // _SAMPLE + 1]) for text in texts]
     if not len(sources) or not len(targets) or not len(listed := _numbers(ids)):
         return {}
     highest = np.array([sources.max(), targets.max()])
-    are_counted = highest.min() < 20 * len(np.unique(ends))
+    are_counted = highest.min() < 20 * max(len(listed), len(np.unique(ends)))
     if not are_counted or not np.isin(sources, targets).any():
         return {}
-    loops = len(np.unique(sources[sources == targets]))
+    loops = texts[0][texts[0] == texts[1]].nunique()
     if not loops and highest.min() >= _SHORTER * highest.max():
         return {}
     likeness = np.minimum(highest, listed.max()) / np.maximum(highest, listed.max()).clip(min=1)

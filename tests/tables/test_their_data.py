@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import books, cli, cli_error, quick, saved, tables
+from helpers import books, cli, cli_error, fit, quick, saved, tables
 
-from graph_reg import GraphRegError
+from graph_reg import GraphRegError, Supervised
 from graph_reg.tables import traces
 from graph_reg.tables.spreadsheet import escaped, unescaped
 
@@ -130,6 +130,8 @@ def test_control_characters_do_not_reach_the_terminal(capsys):
     ):
         cli(command)
     print(quick("Auto", verbose=True, max_epochs=2).fit(nodes, EDGES, "genre").explain("B000"))
+    trainer = fit(Supervised, tables(nodes, EDGES))
+    trainer.test(trainer.model, trainer.datamodule)
     with pytest.raises(GraphRegError) as refusal:
         tables(nodes, EDGES, "topic")
     shown = "".join([*capsys.readouterr(), str(refusal.value)])
