@@ -16,7 +16,7 @@ from graph_reg.graph import Batch
 from graph_reg.graph.propagation import page_rank
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.removal import Evidence, around, without
-from graph_reg.tables.spelling import canonical
+from graph_reg.tables.labels import class_keys
 from graph_reg.tables.table import listing
 
 _TRIED_NODES, _TRIED_FEATURES, _SHOWN = 12, 30, 5
@@ -104,7 +104,7 @@ def _find_class(data: NodeDataModule, name: Any) -> int:
     """By its name or else, as labels are read, in another spelling."""
     if str(name) in data.class_names:
         return data.class_names.index(str(name))
-    *names, wanted = canonical(pd.Series([*data.class_names, str(name)]))
+    *names, wanted = class_keys(pd.Series([*data.class_names, str(name)]))
     if wanted not in names:
         raise GraphRegError(
             f"There is no class {name!r}; choose among {listing(data.class_names)}."

@@ -12,10 +12,10 @@ from graph_reg.tables.headers import HeaderRule, read_table
 from graph_reg.tables.id_spaces import kind_in
 from graph_reg.tables.ids import NO_NODE, ROUNDED_ID, SEVERAL_NODES, are_rounded
 from graph_reg.tables.inputs import Inputs
-from graph_reg.tables.labels import USUAL_LABEL, are_blanks
+from graph_reg.tables.labels import USUAL_LABEL, are_blanks, class_keys
 from graph_reg.tables.options import Options
 from graph_reg.tables.spelling import canonical
-from graph_reg.tables.table import Table, as_text, normal
+from graph_reg.tables.table import Table, as_text, listing, normal
 
 SUGGESTED = "suggested"
 """The column of ranks by which a file shows that its nodes are no random sample."""
@@ -84,17 +84,18 @@ def read_answers(
 
     name, are_suggested = inputs.taken["label"], False
     values, text = table.cells[name].to_numpy(object, copy=True), table.text(name)
-    keys = canonical(text).mask(are_blanks(text, options.unlabelled), "").to_numpy(object)
+    keys = class_keys(text).mask(are_blanks(text, options.unlabelled), "").to_numpy(object)
     # A class keeps the spelling in which it first came.
     spellings = dict(zip(keys[keys != ""][::-1], values[keys != ""][::-1], strict=True))
     origins: dict[int, str] = {}
+    num_own_classes = len(spellings)
     for file, found in zip(files, _nodes_of(files, inputs), strict=True):
         given, cells = file.table.text(file.label), file.table.cells[file.label].tolist()
         filled = ~are_blanks(given, options.unlabelled)
         _check_found(file, found, filled, inputs)
         is_skipped[found[(given != "").to_numpy() & ~filled & (found >= 0)]] = True
         filled &= found >= 0
-        for row, key in zip(filled.nonzero()[0], canonical(given[filled]), strict=True):
+        for row, key in zip(filled.nonzero()[0], class_keys(given[filled]), strict=True):
             node = found[row]
             if not keys[node]:
                 keys[node], origins[node] = key, file.table.place(int(row))
@@ -106,6 +107,8 @@ def read_answers(
         is_given[found[filled]] = True
         notes.append(f"took {filled.sum():,} labels from {file.table.source}")
         are_suggested |= bool(filled.any() and file.table.named(SUGGESTED))
+    if num_own_classes and (new := list(spellings.values())[num_own_classes:]):
+        notes.append(f"has classes that only the label files name: {listing(new)}")
     values[keys == ""] = None
     labelled = table.with_column(name, _typed(values, table.cells[name]))
     return Answers(labelled, is_given, is_skipped, are_suggested)

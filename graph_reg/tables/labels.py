@@ -27,11 +27,17 @@ def are_blanks(text: pd.Series, unlabelled: Any = None) -> np.ndarray:
     return (canonical(text).isin([*usual, *own]) | are_error_cells(text)).to_numpy()
 
 
+def class_keys(text: pd.Series) -> pd.Series:
+    """One spelling for each class. People type labels, so `sci-fi.` is also `Sci fi`."""
+    keys = canonical(text).str.replace(r"([^\s\d.])\.$", r"\1", regex=True)
+    return keys.str.replace(r"([^\s\d_-])[\s_-]+([^\s\d_-])", r"\1 \2", regex=True)
+
+
 def find_classes(table: Table, name: str, options: Options, may_lack_labels: bool) -> list[str]:
     """The names of the classes in the label column, in their order."""
     sizes = table.text(name).value_counts(sort=False)
     spellings = pd.Series(sizes.index)
-    labels = pd.DataFrame({"name": spellings, "key": canonical(spellings), "size": sizes.array})
+    labels = pd.DataFrame({"name": spellings, "key": class_keys(spellings), "size": sizes.array})
     labels = labels[~are_blanks(spellings, options.unlabelled)]
     if options.unlabelled is None:
         _check_doubtful(table, name, labels, has_usual=(spellings != "").sum() > len(labels))
@@ -53,10 +59,10 @@ def read_classes(
         return np.full(len(table.cells), -1)
     codes, found = pd.factorize(table.text(name))
     spellings = pd.Series(found)
-    keys = canonical(spellings)
+    keys = class_keys(spellings)
     labelled = ~are_blanks(spellings, options.unlabelled)
     classes = pd.Series(range(len(class_names)), class_names)
-    by_key = classes.groupby(canonical(classes.index.to_series()).to_numpy()).first()
+    by_key = classes.groupby(class_keys(classes.index.to_series()).to_numpy()).first()
     numbers = spellings.map(classes).fillna(keys.map(by_key).where(labelled))
     is_new = numbers.isna() & labelled & ~keys.isin(_DOUBTFUL)
     if is_new.any():

@@ -61,6 +61,15 @@ def test_another_spelling_is_no_new_class():
     assert tables(NODES[["id"]], EDGES, label_files=file).class_names == ["-ve", "1.0", "2"]
 
 
+def test_typed_labels_join_their_class_and_a_new_one_is_named():
+    nodes = NODES.replace("crime", "true crime")
+    data = tables(nodes, EDGES, label_files=labelled("True-Crime", "poetry.", "poerty"))
+    assert data.class_names == ["poerty", "poetry", "travel", "true crime"]
+    assert "classes that only the label files name: poerty" in str(data.reading_report)
+    grades = ["A", "A-", "1-2", "1_2", "1.", "C++", "C#"]
+    assert tables(NODES.assign(genre=np.resize(grades, 120)), EDGES).num_classes == 7
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_a_label_file_is_in_the_tables_encoding_or_in_ours(encoding):
     nodes = saved("n.csv", NODES, encoding=encoding)
