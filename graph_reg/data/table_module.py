@@ -21,7 +21,7 @@ from graph_reg.graph.fingerprint import Fingerprint
 from graph_reg.tables.assembly import Tables, read_tables
 from graph_reg.tables.encoders import FeatureName
 from graph_reg.tables.files import split_sheet
-from graph_reg.tables.identity import Sample
+from graph_reg.tables.identity import Sample, first_places
 from graph_reg.tables.ids import SEVERAL_NODES
 from graph_reg.tables.labels import USUAL_LABEL
 from graph_reg.tables.objects import is_path, with_labels
@@ -309,7 +309,7 @@ def _earlier_places(
     """Where each node is in the joined `parts` of `state`, or -1; and whether ids still hold."""
     nodes, structure = read.identity, scaler.structure
     if sample := state["sample"] and Sample(**state["sample"]):
-        ids_hold = nodes.agree_with(sample)
+        ids_hold = nodes.agree_with(sample, _labels_then_and_now(read, state))
     else:  # A checkpoint of format 1 has only the ids to go by.
         ids_hold = structure is None or bool(np.isin(nodes.ids, structure.known).any())
     if structure and not ids_hold:
@@ -319,6 +319,14 @@ def _earlier_places(
         )
     ids, rows = np.concatenate(state["parts"]), state["rows"].numpy()
     return nodes.places_among(ids, rows, sample, ids_hold), ids_hold
+
+
+def _labels_then_and_now(read: Tables, state: dict[str, Any]) -> np.ndarray:
+    if state["classes"] is None:
+        return np.empty((2, 0), int)
+    places = first_places(read.ids.hashes, np.concatenate(state["parts"][:2]))
+    has_both = (places >= 0) & (read.labels >= 0)
+    return np.stack([state["classes"].numpy()[places[has_both]], read.labels[has_both]])
 
 
 def _sorted_parts(state: dict[str, Any]) -> list[list[int]]:

@@ -12,7 +12,7 @@ from graph_reg.tables.table import Table, listing, normal
 
 # These name a node's part in a link, and not its kind.
 _PARTS = (
-    r"send|receiv|recipient|pay[e]|follow|cit(ing|ed)|parent|child|friend|neighbo|manager|orig|call"
+    r"send|receiv|recipient|paye|follow|cit(ing|ed)|parent|child|friend|neighbo|manager|orig|call"
     "|head$|tail$|ego$|alter$"
 )
 # A numbering that ends below this share of another is not the same one.
@@ -31,7 +31,8 @@ def kind_in(name: str) -> str:
     """The kind that a name speaks of: `reader` for `reader_id`, `readerId` and `readers_2024`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", neo4j_space(name) or name)
     words = re.findall(r"[^\W\d_]+", spaced.casefold())
-    return "_".join(word.removesuffix("s") for word in words if word not in ("id", "ids", "key"))
+    kept = [word for word in words if word not in ("id", "ids", "key")]
+    return "_".join(re.sub(r"(?<![su])s$", "", word) for word in kept)
 
 
 def is_named_for(table: Table, id_column: str | None, kind: str) -> bool:
@@ -63,9 +64,8 @@ def settle_kinds(
             )
         return kinds | _stated(options)
     # Of lists with the same columns, which are parts of one, the longest shows the most.
-    longest = {
-        tuple(edges.ends): edges for edges in sorted(lists, key=lambda e: len(e.table.cells))
-    }
+    by_length = sorted(lists, key=lambda edges: len(edges.table.cells))
+    longest = {tuple(edges.ends): edges for edges in by_length}
     for edges in longest.values():
         if not kinds.keys() & set(map(normal, edges.ends)) and are_unlike(edges):
             kinds |= _second_numbering(edges, pd.concat(ids))

@@ -84,8 +84,11 @@ class Nodes:
         """Where nodes have ids, a row that another node shares says nothing, and is 0."""
         return traces.locked(self._distinct_rows(self.has_id_column)[nodes], self._key())
 
-    def agree_with(self, earlier: Sample) -> bool:
-        """Whether the ids that recur name the same nodes: their edges, or some column, agree."""
+    def agree_with(self, earlier: Sample, labels: np.ndarray) -> bool:
+        """Whether the ids that recur name the same nodes: their edges, or some column, agree.
+
+        Where the traces are too few to tell, `labels` decide: two rows, of then and of now.
+        """
         nodes = pd.Index(self.ids).get_indexer(earlier.ids)
         if len(places := np.flatnonzero(nodes >= 0)) == 0:
             return False
@@ -105,6 +108,9 @@ class Nodes:
         if self.edges is not None and earlier.edges is not None:
             hits, count, chance = traces.compare_edges(earlier.edges, *self._ends())
             tests.append((hits, count, chance, chance + share * (1 - chance)))
+        if self.has_id_column and labels.size and not any(map(traces.can_tell, tests)):
+            chance = np.square(np.bincount(labels[0]) / labels.shape[1]).sum()
+            tests.append(((labels[0] == labels[1]).sum(), labels.shape[1], chance, 1))
         return any(traces.beats_chance(*each, len(tests)) for each in tests)
 
     def places_among(
@@ -118,15 +124,15 @@ class Nodes:
             ids_hold: Whether an id that recurs names the same node.
         """
         if ids_hold and self.has_id_column:
-            return _first_places(self.ids, ids)
+            return first_places(self.ids, ids)
         own = self.rows
         if earlier and earlier.lock:
             key = self._key(earlier.size)  # New rows may have been added at the end.
             own = traces.locked(own, key) if _lock(key) == earlier.lock else own[:0]
         recurs = np.isin(rows[rows != 0], own)
         if recurs.sum() > 0.1 * len(recurs):  # A few equal rows are chance.
-            return _first_places(own, rows)
-        return _first_places(self.ids, ids) if ids_hold else np.full(len(self.ids), -1)
+            return first_places(own, rows)
+        return first_places(self.ids, ids) if ids_hold else np.full(len(self.ids), -1)
 
     def include_seen(self, nodes: np.ndarray, earlier: Sample) -> bool:
         """Whether some of these have the rows of nodes whose labels the model has seen."""
@@ -154,6 +160,6 @@ def _lock(key: bytes) -> str:
     return traces.digest(np.frombuffer(key, np.uint8)).hex()
 
 
-def _first_places(hashes: np.ndarray, among: np.ndarray) -> np.ndarray:
+def first_places(hashes: np.ndarray, among: np.ndarray) -> np.ndarray:
     distinct, first = np.unique(among, return_index=True)
     return np.append(first, -1)[pd.Index(distinct).get_indexer(hashes)]

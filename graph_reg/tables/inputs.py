@@ -71,8 +71,7 @@ class Inputs:
     @property
     def special(self) -> dict[str, str]:
         """The role of each column that is no ordinary feature."""
-        masks = mask_columns(self.table, self.taken.get("split", "")).values()
-        return dict.fromkeys(masks, "split") | {name: role for role, name in self.taken.items()}
+        return _roles_of_special(self.table, self.taken)
 
 
 def read_inputs(
@@ -127,7 +126,8 @@ def read_inputs(
         table, taken.get("id"), np.array(kinds, object).repeat(sizes), layout.has_id_spaces, notes
     )
 
-    is_bare = sources.features is None and set(table.names) <= set(taken.values()) - {INDEX}
+    special = _roles_of_special(table, taken)
+    is_bare = sources.features is None and set(table.names) <= special.keys() - {INDEX}
     linked = link(ids, lists, end_kinds, options, is_bare, notes)
     for edges in linked.lists:
         edge_lists.check_further_columns(edges, options, is_training=not trained)
@@ -244,6 +244,11 @@ def _special_columns(table: Table, options: Options, trained: Layout | None) -> 
     return taken
 
 
+def _roles_of_special(table: Table, taken: dict[str, str]) -> dict[str, str]:
+    masks = mask_columns(table, taken.get("split", "")).values()
+    return dict.fromkeys(masks, "split") | {name: role for role, name in taken.items()}
+
+
 def _types_of(
     tables: list[Table],
     taken: dict[str, str],
@@ -256,6 +261,5 @@ def _types_of(
     columns = ["+".join(sorted(set(map(normal, each.names)) - special)) for each in tables]
     if layout.end_kinds:
         columns = [kind or names for kind, names in zip(kinds, columns, strict=True)]
-    return pd.Series(columns).str.replace(r"[^\w+]", "_", regex=True) + np.where(
-        has_label, "; labelled", ""
-    )
+    types = pd.Series(columns).str.replace(r"[^\w+]", "_", regex=True)
+    return types + np.where(has_label, "; labelled", "")

@@ -136,11 +136,9 @@ def _nodes_of(files: list[_File], inputs: Inputs) -> list[np.ndarray]:
     """Each row's node. Its id counts within the kind that its column names, or that has labels."""
     ids, by_kind = inputs.ids, defaultdict(list)
     found: dict[_File, np.ndarray] = {}
-    kinds = [kind for kind in pd.unique(ids.kinds) if kind_in(kind)]
+    kinds = {kind_in(kind): kind for kind in pd.unique(ids.kinds)} | {"": ""}
     for file in files:
-        by_kind[
-            next((kind for kind in kinds if kind_in(kind) == kind_in(file.id_column)), "")
-        ].append(file)
+        by_kind[kinds.get(kind_in(file.id_column), "")].append(file)
     for kind, some in by_kind.items():
         names = [file.table.text(file.id_column) for file in some]
         among = ids.kinds == kind if kind else ids.of_same_kinds(inputs.may_have_label)
@@ -154,14 +152,19 @@ def _nodes_of(files: list[_File], inputs: Inputs) -> list[np.ndarray]:
 def _by_content(file: _File, found: np.ndarray, inputs: Inputs) -> np.ndarray:
     """Row numbers change when a sheet is sorted, so the cells that the file repeats decide."""
     then, now = pd.Series("", range(len(found))), pd.Series("", range(len(inputs.table.cells)))
+    is_edited = np.zeros(len(found), bool)  # If only by a spreadsheet.
     for name in set(file.table.names) - {file.id_column, file.label}:
         if own := inputs.table.named(name):
             shown, cells = _comparable(file.table.text(name)), _comparable(inputs.table.text(own))
-            if shown.isin(cells).all():  # Otherwise it was edited, if only by a spreadsheet.
+            if (is_known := shown.isin(cells).to_numpy()).mean() > 0.5:
                 then, now = then + "\0" + shown, now + "\0" + cells
+                is_edited |= ~is_known
+    stays = (found >= 0) & (now.to_numpy()[found] == then.to_numpy())
+    if stays[~is_edited].all():
+        return found
     single = now.drop_duplicates(keep=False)
     moved = np.append(single.index, NO_NODE)[pd.Index(single).get_indexer(then)]
-    return np.where((found >= 0) & (now.to_numpy()[found] == then.to_numpy()), found, moved)
+    return np.where(stays, found, moved)
 
 
 def _comparable(text: pd.Series) -> pd.Series:

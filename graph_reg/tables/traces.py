@@ -32,6 +32,12 @@ def beats_chance(hits: float, count: float, chance: float, best: float, tests: i
     return bool(is_clear and bdtrc(hits - 1, int(count), chance) < _LUCK / tests)
 
 
+def can_tell(test: tuple[int, int, float, float]) -> bool:
+    """Whether, with these arguments, half the agreement of the same nodes would beat chance."""
+    _, count, chance, best = test
+    return beats_chance(round(count * (chance + best) / 2), count, chance, best)
+
+
 def of_cells(ids: np.ndarray, cells: np.ndarray, secret: np.random.Generator) -> Trace:
     """One bit for each cell of a column (randomised response, Warner 1965)."""
     noise = _NOISE if _shares(cells).max() > _COMMON else 0.0

@@ -220,8 +220,12 @@ def test_labels_follow_their_rows_if_a_table_without_ids_is_sorted():
     labels = tables(by_pages, label_files=saved("asked.csv", asked)).labels.numpy()
     assert (labels >= 0).sum() == 12
     assert (labels == by_pages.index % 3)[labels >= 0].all()
-    with pytest.raises(GraphRegError, match="has other cells now; restore its order"):
-        tables(pd.concat([by_pages, by_pages]), label_files=asked)
+    first = asked.id.astype(int).min() - 1
+    edited = nodes.assign(weight=nodes.weight.mask(nodes.index == first, 7))
+    assert tables(edited, label_files=asked).labels[first] == first % 3
+    for changed in pd.concat([by_pages, by_pages]), nodes.drop(first):
+        with pytest.raises(GraphRegError, match="has other cells now; restore its order"):
+            tables(changed, label_files=asked)
 
 
 @pytest.mark.parametrize("has_label_column", [True, False])

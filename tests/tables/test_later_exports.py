@@ -108,6 +108,16 @@ def test_nodes_are_known_in_a_changed_export_and_not_in_another_graph(columns, s
             model.predict(other, links)
 
 
+def test_where_the_cells_cannot_tell_the_labels_do():
+    nodes = NODES[["id", "genre"]][:60].assign(binding=["hard", "soft"] * 30)
+    model = quick("Supervised", max_epochs=2).fit(nodes, label="genre")
+    assert "none" not in set(model.predict_table(nodes[5:]).split)
+    other = nodes[5:].assign(
+        genre=np.random.default_rng(0).permutation(nodes.genre[5:]), binding="hard"
+    )
+    assert set(model.predict_table(other).split) == {"none"}
+
+
 def test_rows_without_ids_are_never_taken_for_others_or_scored_again():
     nodes = NODES.assign(price=np.random.default_rng(0).random(240)).drop(columns="id")
     model = quick("Supervised", max_epochs=2).fit(nodes, label="genre")
