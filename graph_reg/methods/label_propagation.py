@@ -29,8 +29,8 @@ class SpreadLabels:
         if len(labels) == 0:
             raise GraphRegError(
                 "Label propagation predicts from the training labels, and this data lacks those "
-                "nodes or numbers them in another way; keep its label column and its nodes, or "
-                "fit it to this graph."
+                "nodes or numbers them in another way; keep the nodes of training, or fit it to "
+                "this graph."
             )
 
 

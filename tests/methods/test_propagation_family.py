@@ -27,7 +27,7 @@ def test_label_propagation_nears_its_closed_form():
     assert_close(shares[5], torch.full((3,), 1 / 3))
 
 
-def test_label_propagation_refuses_to_predict_without_its_labels():
+def test_label_propagation_remembers_its_labels_and_refuses_other_nodes():
     graph = planted()
     nodes = pd.DataFrame({"id": range(90), "size": graph.x.sum(1), "topic": graph.y})
     nodes.to_csv("nodes.csv", index=False)
@@ -39,8 +39,13 @@ def test_label_propagation_refuses_to_predict_without_its_labels():
     predict = f"predict --ckpt_path {next(Path('runs').rglob('best.ckpt'))}"
     cli(predict)
     assert (pd.read_csv("predictions.csv").prediction == nodes.topic).mean() > 0.9
+    before = pd.read_csv("predictions.csv").drop(columns="label")
     nodes.drop(columns="topic").to_csv("nodes.csv", index=False)
-    assert "keep its label column" in cli_error(predict)
+    cli(predict)
+    assert pd.read_csv("predictions.csv").drop(columns="label").equals(before)
+    nodes.assign(id=nodes.id + 100).to_csv("nodes.csv", index=False)
+    (pd.read_csv("edges.csv") + 100).to_csv("edges.csv", index=False)
+    assert "keep the nodes of training" in cli_error(predict)
 
 
 @pytest.mark.parametrize("kind", ["rnm", "ar"])
