@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from graph_reg.data import Split as Split
     from graph_reg.data import TableDataModule as TableDataModule
     from graph_reg.estimator import GraphClassifier as GraphClassifier
+    from graph_reg.estimator import GraphRegressor as GraphRegressor
     from graph_reg.graph import Batch as Batch
     from graph_reg.methods import *  # noqa: F403
     from graph_reg.methods.training import train as train
@@ -22,6 +23,7 @@ _HOMES = {
     "GeneralizationGap": "callbacks",
     "GraphClassifier": "estimator",
     "GraphDataModule": "data",
+    "GraphRegressor": "estimator",
     "GraphRegError": "core.errors",
     "NeighborReplace": "augment",
     "Predictor": "backbones.predictor",

@@ -24,7 +24,9 @@ LAYERS = [
     "validation",
     "ensemble",
     "data",
-    "augment backbones metrics",
+    "augment backbones",
+    "targets",
+    "metrics",
     "graph tables",
     "core",
 ]

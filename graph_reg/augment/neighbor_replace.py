@@ -74,7 +74,8 @@ def pass_labels_on(
     labels: Labels, heirs: Pattern, generator: torch.Generator | None = None
 ) -> Labels:
     """Move each label to a random node of its row. One heir each keeps hubs from dominating."""
-    return Labels(random_neighbors(heirs, labels.nodes, generator).long(), labels.classes)
+    nodes = random_neighbors(heirs, labels.nodes, generator).long()
+    return Labels(nodes, labels.classes, values=labels.values)
 
 
 class NeighborReplace(BaseTransform):

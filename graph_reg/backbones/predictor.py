@@ -12,6 +12,7 @@ from graph_reg.backbones.base import Backbone
 from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import DenseFeatures, EvaluationBatch, Features, Graph, conversion
 from graph_reg.graph.scaling import Scaler
+from graph_reg.targets import Classes, Target
 
 # Below this, a class's id is its column in the output, so that `argmax` gives the user's own ids.
 MAX_CLASS_COLUMNS = 10_000
@@ -89,6 +90,7 @@ class Predictor(nn.Module):
         edge_masks: Where PyG's explainers put their masks.
         device: Where the network is.
         class_offsets: What `class_shares` adds to each class's logit, after the temperature.
+        target: What is predicted, if not classes. A number comes in the user's own units.
 
     Example:
         >>> predictor = train(NASA(), data, max_epochs=30)
@@ -108,11 +110,13 @@ class Predictor(nn.Module):
         edge_masks: EdgeMasks | None = None,
         device: torch.device | None = None,
         class_offsets: Sequence[float] | None = None,
+        target: Target | None = None,
     ) -> None:
         super().__init__()
         self.network = network
         self.num_features = num_features
         self.class_ids = list(class_ids)
+        self.target = target or Classes([])
         self.row_norm = scaler.row_norm
         for name in ("shifts", "divisors", "tails"):
             values = getattr(scaler, name)
@@ -145,7 +149,7 @@ class Predictor(nn.Module):
         weights = conversion.as_weights(edge_attr) if edge_weight is None else edge_weight
         graph = conversion.build_graph(edge_index, features.shape[0], weights, edge_attr)
         graph = self.edge_masks.masked(graph, edge_index, self.network)
-        return self.edge_masks(self._calibrated(self.network(features, graph)))
+        return self.edge_masks(self.target.served(self._calibrated(self.network(features, graph))))
 
     def predict(self, batch: EvaluationBatch, nodes: Tensor | None = None) -> Tensor:
         """The probabilities of some nodes, or of all, on a data module's `evaluation_batch()`."""
@@ -153,7 +157,7 @@ class Predictor(nn.Module):
             device = self.temperature.device
             nodes = None if nodes is None else nodes.to(device)
             logits = network_outputs(self.network, batch.to(device), nodes)
-            return self._calibrated(logits).softmax(dim=1).cpu()
+            return self.target.predicted(self._calibrated(logits)).cpu()
 
     def _calibrated(self, logits: Tensor) -> Tensor:
         logits, offsets = logits / self.temperature, self.class_offsets

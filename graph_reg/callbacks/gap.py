@@ -11,7 +11,7 @@ class GeneralizationGap(Callback):
     """Logs `gap/loss`, validation minus training loss, and `gap/acc`, the reverse for accuracy.
 
     Both sides come from the validation pass, with no dropout or random augmentation.
-    For both gaps, smaller is better.
+    For both gaps, smaller is better. Tags have `gap/micro_f1`, and a number has `gap/r2`.
 
     Example:
         >>> trainer = Trainer(callbacks=[GeneralizationGap()])
@@ -22,9 +22,10 @@ class GeneralizationGap(Callback):
     ) -> None:
         if outputs is None:
             return
+        score = module.predicts.epoch_score
         module.record(
             {
                 "gap/loss": outputs["val/loss"] - outputs["train/loss"],
-                "gap/acc": outputs["train/acc"] - outputs["val/acc"],
+                f"gap/{score}": outputs[f"train/{score}"] - outputs[f"val/{score}"],
             }
         )

@@ -83,13 +83,16 @@ class LossCurves(Callback):
 
 
 class PredictionPicture(Callback):
-    """Calls `draw` with the test nodes' uncalibrated logits."""
+    """Calls `draw` with the test nodes' uncalibrated logits, if the task is one of its `tasks`."""
+
+    tasks: tuple[str, ...] = ("classes",)
 
     def draw(self, trainer: Trainer, module: Module, data: NodeDataModule, logits: Tensor) -> None:
         raise NotImplementedError
 
     def on_test_batch_end(self, trainer: Trainer, module: Module, outputs: Any, *_: Any) -> None:
-        self.draw(trainer, module, data_of(trainer), outputs.cpu())
+        if data_of(trainer).task in self.tasks:
+            self.draw(trainer, module, data_of(trainer), outputs.cpu())
 
 
 class ConfusionMatrix(PredictionPicture):
@@ -140,6 +143,15 @@ class HomophilyAccuracy(PredictionPicture):
             save_picture(trainer, "homophily", plot_homophily(groups, threshold))
 
 
+def _with_classes(picture: Callback, trainer: Trainer) -> NodeDataModule:
+    data = data_of(trainer)
+    if data.task != "classes":
+        raise GraphRegError(
+            f"{type(picture).__name__} draws classes, and the task is {data.task}; remove it."
+        )
+    return data
+
+
 class Embeddings(Callback):
     """Draws a t-SNE of the embeddings during `test`, with augmented or mixed nodes marked.
 
@@ -159,7 +171,7 @@ class Embeddings(Callback):
         # Imported here because it is slow, and only this picture needs it.
         from sklearn.manifold import TSNE
 
-        data = data_of(trainer)
+        data = _with_classes(self, trainer)
         generator = torch.Generator().manual_seed(0)
         nodes = torch.randperm(batch.graph.num_nodes, generator=generator)[: self.max_nodes]
         embeddings = module.evaluate(batch, nodes.to(module.device), embed=True).cpu()
@@ -221,7 +233,7 @@ class EdgeGradients(Callback):
             gradients = edge_gradients(module.network(batch.train), batch)[1]
         if gradients is None:
             raise GraphRegError("This model gives no edge gradients; remove EdgeGradients.")
-        labels = data_of(trainer).labels.to(module.device)
+        labels = _with_classes(self, trainer).labels.to(module.device)
         labels = labels if batch.nodes is None else labels[batch.nodes]
         for title, groups in edge_groups(batch, labels).items():
             curves = self.panels.setdefault(title, {})

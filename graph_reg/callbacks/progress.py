@@ -9,6 +9,7 @@ from tqdm.auto import tqdm
 
 from graph_reg.callbacks.keeper import run_of
 from graph_reg.callbacks.protocol import Module
+from graph_reg.metrics.scores import formatted
 
 _REDRAW_SECONDS = 0.1
 
@@ -52,7 +53,9 @@ class EpochProgress(ProgressBar):
         assert self._bar is not None
         best = run_of(trainer).best
         if best.epoch is not None:
-            text = f"best: epoch {best.epoch}, val acc {best.scores['val/acc']:.1%}"
+            score = module.predicts.epoch_score
+            value = formatted(score, best.scores[f"val/{score}"])
+            text = f"best: epoch {best.epoch}, val {score} {value}"
             self._bar.set_postfix_str(text, refresh=False)
         self._bar.update()
 

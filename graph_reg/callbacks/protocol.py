@@ -24,6 +24,7 @@ class Module(NetworkSource, Protocol):
     regularized_from: int
     kept_from: int
     findings: dict[str, Any]
+    predicts: Any
     calibration: TemperatureScaling
     recorded: dict[str, list[Tensor]]
     optimization: dict[str, Any]

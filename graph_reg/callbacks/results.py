@@ -22,14 +22,18 @@ from graph_reg.data import TableDataModule
 from graph_reg.data.splits import PARTS
 from graph_reg.insight import report
 from graph_reg.insight.fitted import FittedModel
-from graph_reg.insight.outputs import prediction_table, suspect_labels
+from graph_reg.insight.outputs import predictions_of, suspect_labels
 from graph_reg.insight.scoring import judgement
 from graph_reg.insight.verdict import describe
 from graph_reg.tables.output_files import write_table
 
 FORMAT_VERSION = 1
 _PACKAGES = ("graph-reg", "torch", "lightning", "torch-geometric")
-_HEADLINE = ("test_acc", "val_acc", "test_macro_f1", "val_loss", "best_epoch")
+_HEADLINES = {
+    "classes": ("test_acc", "val_acc", "test_macro_f1"),
+    "tags": ("test_average_precision", "val_average_precision", "test_micro_f1"),
+    "number": ("test_r2", "val_r2", "test_mae"),
+}
 
 
 def needs_model(trainer: Trainer, module: Module, run: RunRecord) -> bool:
@@ -50,6 +54,7 @@ def finish_fit(trainer: Trainer, module: Module, run: RunRecord) -> None:
         "module_seed": module.seed,
         "versions": {"python": platform.python_version(), **_versions()},
         **({"resumed": run.resumed} if run.resumed else {}),
+        "task": data.task,
         "num_classes": data.num_classes,
         "num_labels": {part: len(getattr(data, f"{part}_labels")) for part in PARTS},
         "epochs": epochs,
@@ -64,8 +69,8 @@ def finish_fit(trainer: Trainer, module: Module, run: RunRecord) -> None:
         return
     if run.model.cross_validated and keeps_files(trainer):
         tables = {
-            "predictions.csv": prediction_table(data, run.model.logits.softmax(dim=1)),
-            "suspect_labels.csv": suspect_labels(data, run.model.cross_validated),
+            "predictions.csv": predictions_of(run.model),
+            "suspect_labels.csv": suspect_labels(run.model, run.model.cross_validated),
         }
         for name, table in tables.items():
             for note in write_table(folder_of(trainer, run) / name, table):
@@ -114,7 +119,7 @@ def log_settings(trainer: Trainer, module: Module) -> None:
             continue
         # Its log_hyperparams would also log a value for each score, before there is one.
         shown = {name: v if isinstance(v, int | float) else str(v) for name, v in settings.items()}
-        for summary in hparams(shown, {f"result/{name}": 0 for name in _HEADLINE}):
+        for summary in hparams(shown, {f"result/{name}": 0 for name in _headline(trainer)}):
             logger.experiment._get_file_writer().add_summary(summary)
         logger.hparams = settings
 
@@ -137,8 +142,12 @@ def _loggers(trainer: Trainer) -> list[Logger]:
     return trainer.loggers if trainer.is_global_zero else []
 
 
+def _headline(trainer: Trainer) -> tuple[str, ...]:
+    return *_HEADLINES[data_of(trainer).task], "val_loss", "best_epoch"
+
+
 def _log_headline(trainer: Trainer, values: dict[str, Any], epoch: int) -> None:
-    headline = {f"result/{n}": values[n] for n in _HEADLINE if values.get(n) is not None}
+    headline = {f"result/{n}": values[n] for n in _headline(trainer) if values.get(n) is not None}
     log_scalars(trainer, {epoch: headline})
 
 

@@ -38,7 +38,9 @@ def _benchmark(parser: CommandParser) -> None:
     add("--runs", type=int, help="runs of each method on each data set (default: 10)")
     add("--grid", nargs="+", action="extend", default=[], help="such as model.alpha=0.5,1")
     add("--baseline", help="the method that the others are compared with (default: the first)")
-    add("--metric", help="acc (the default), balanced_acc, macro_f1, roc_auc, recall/<class>, ...")
+    add(
+        "--metric", help="acc (the default for classes), macro_f1, roc_auc, r2, recall/<class>, ..."
+    )
     add("--tune", type=int, metavar="TRIALS", help="first give each method the same search")
     add("--name", help="the name of the report's files")
     add("--output", default=BENCHMARK_OUTPUT, help="results and reports go here (%(default)s)")
@@ -94,7 +96,7 @@ def _tune(parser: CommandParser) -> None:
     add("--space", help="a YAML file of choices and ranges (default: the class's own)")
     add("--trials", type=int, default=30, help="the study's total (%(default)s)")
     add("--seeds", type=int, default=3, help="runs that a trial averages (%(default)s)")
-    add("--metric", default="val_acc", help="val_acc (the default), val_loss, val_roc_auc, ...")
+    add("--metric", help="val_acc (the default for classes), val_loss, val_roc_auc, ...")
     add("--output", help="the config to write (default: in runs/tune)")
     add("--storage", help="a database URL (default: a SQLite file in runs/tune)")
     add("--study", help="the study's name (default: derived from the settings)")
@@ -104,7 +106,7 @@ def _tune(parser: CommandParser) -> None:
     passed = ("trials", "seeds", "metric", "output", "storage", "study", "workers")
     space = read_mapping(options.space) if options.space else None
     tuned = tune(settings, space, **{name: getattr(options, name) for name in passed})
-    say(f"Best {options.metric}: {tuned.score:.4f}")
+    say(f"Best {tuned.metric}: {tuned.score:.4f}")
     for key, value in tuned.values.items():
         say(f"  {key}: {value}")
     say(f"Train with it: graph-reg fit --config {shlex.quote(str(tuned.config))}")

@@ -7,7 +7,7 @@ from graph_reg.core.arguments import checked_arguments
 from graph_reg.core.settings import Settings, section_of
 from graph_reg.core.terminal import say
 from graph_reg.tables.assembly import STRUCTURAL_FEATURES, read_tables
-from graph_reg.tables.description import class_table, overview
+from graph_reg.tables.description import label_table, overview
 from graph_reg.tables.options import Options, Sources
 from graph_reg.tables.splits import default_shares, draw_parts
 
@@ -41,14 +41,14 @@ def _of_tables(settings: Settings) -> list[str]:
     sources = Sources(given.nodes, given.edges, given.features, given.label_files)
     read = read_tables(sources, given, may_lack_labels=given.label is None)
     names, parts = read.schema.class_names, read.labels  # Without labels, no node has a part.
-    if names:
+    if has_labels := (read.labels >= 0).any():
         how = given, given.split_seed, read.provenance.stated
         parts = draw_parts(read.labels, read.parts, read.ids.hashes, *how)
     width = sum(block.shape[1] for block in read.blocks.values() if block.ndim == 2)
     features = f"{width + STRUCTURAL_FEATURES if read.schema.has_structure else width:,}"
     features = f"text embeddings and {features} other" if given.text_model else features
-    counts = overview(read.adjacency, features, len(names), read.labels, parts)
-    classes = ["", class_table(names, read.labels, parts)] if names else []
+    counts = overview(read.adjacency, features, names, read.labels, read.values, parts)
+    classes = ["", label_table(names, read.labels, read.values, parts)] if has_labels else []
     return [*read.report, *counts, *classes]
 
 
@@ -59,5 +59,5 @@ def _of_data_module(settings: Settings) -> list[str]:
     return [
         *data.overview(),
         "",
-        class_table(data.class_names, data.labels.numpy(), data.split_parts()),
+        label_table(*data.described_labels),
     ]

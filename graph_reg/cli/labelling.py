@@ -11,7 +11,7 @@ from graph_reg.core.files import local_path
 from graph_reg.core.settings import Settings, section_of
 from graph_reg.core.terminal import say
 from graph_reg.data import TableDataModule
-from graph_reg.estimator import GraphClassifier
+from graph_reg.estimator import GraphEstimator
 from graph_reg.tables.output_files import check_unanswered, write_table
 
 _EPILOG = "Tables are given as for fit: --data.nodes nodes.csv --data.edges edges.csv"
@@ -34,7 +34,7 @@ def _suggest(parser: CommandParser) -> None:
         raise GraphRegError(f"Cannot write {path}; name a .csv or an .xlsx file.")
     if not options.ckpt_path and "data.nodes" not in settings:
         raise GraphRegError("suggest needs a graph; give --data.nodes, or --ckpt_path.")
-    model = GraphClassifier.load(options.ckpt_path) if options.ckpt_path else GraphClassifier()
+    model = GraphEstimator.load(options.ckpt_path) if options.ckpt_path else GraphEstimator()
     table = model.suggest(count=options.count, **_data_arguments(settings, options.ckpt_path))
     check_unanswered(path, list(table.columns))
     notes = write_table(path, table, "\ufeff")  # The mark tells a spreadsheet that it is UTF-8.
@@ -47,11 +47,13 @@ def _suggest(parser: CommandParser) -> None:
 
 def _explain(parser: CommandParser) -> None:
     parser.add_argument("--node", required=True, help="the node's id")
-    parser.add_argument("--class", dest="of_class", help="explain this class, not the likeliest")
+    parser.add_argument(
+        "--class", dest="of_class", help="explain this class or tag, not the likeliest"
+    )
     options, settings = parser.parse()
     data = _data_arguments(settings, options.ckpt_path)
     say(
-        GraphClassifier.load(options.ckpt_path).explain(
+        GraphEstimator.load(options.ckpt_path).explain(
             options.node, of_class=options.of_class, **data
         )
     )

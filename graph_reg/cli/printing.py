@@ -19,9 +19,15 @@ from graph_reg.data import NodeDataModule
 from graph_reg.experiments.run import data_class, model_class
 from graph_reg.insight.verdict import describe, has_enough_labels
 from graph_reg.methods import Method
+from graph_reg.metrics.scores import TITLES
 
 _CLASSES = {"model": model_class, "data": data_class}
 _INDENT = 34
+_FURTHER = {
+    **{name: TITLES[name] for name in ("average_precision", "micro_f1", "macro_f1", "r2")},
+    "mae": "mean absolute error",
+    "coverage": "within the interval",
+}
 
 
 def of_fit(trainer: Trainer) -> str:
@@ -51,7 +57,14 @@ def of_fit(trainer: Trainer) -> str:
 def _score_lines(result: dict[str, Any]) -> Iterator[str]:
     for stage, label in ("val", "validation"), ("test", "test"):
         has_enough = "assessment" not in result or has_enough_labels(result, stage)
-        if f"{stage}_ece_after" in result and has_enough:
+        if result["task"] != "classes" and f"{stage}_loss" in result and has_enough:
+            names = [name for name in _FURTHER if f"{stage}_{name}" in result]
+            scores = (
+                f"{_FURTHER[n]} {result[f'{stage}_{n}']:{'.4g' if n in ('r2', 'mae') else '.1%'}}"
+                for n in names
+            )
+            yield f"  {label:<13}{', '.join(scores)}"
+        elif f"{stage}_ece_after" in result and has_enough:
             accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
             errors = _errors(result[f"{stage}_ece_before"], result[f"{stage}_ece_after"])
             yield f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}, {errors}"

@@ -24,6 +24,7 @@ from graph_reg.graph.loaders import MIN_BATCH_SIZE, SampledSubgraphs, WholeGraph
 from graph_reg.tables.description import overview
 from graph_reg.tables.encoders import FeatureName
 from graph_reg.tables.provenance import Provenance
+from graph_reg.targets import Target, new_target, stored_target
 
 
 class NodeDataModule(LightningDataModule):
@@ -33,6 +34,11 @@ class NodeDataModule(LightningDataModule):
     graph: Graph
     labels: Tensor
     """Every node's class, or -1. Only reports and pictures may read it."""
+    values: Tensor | None
+    """Every node's tags or number, if that is the `task`. `labels` then has their strata."""
+    task: str
+    target: Target
+    """What is predicted. Tags, or the one number, count as `num_classes` and have `class_names`."""
     train_labels: Labels
     val_labels: Labels
     test_labels: Labels
@@ -160,8 +166,15 @@ class NodeDataModule(LightningDataModule):
         return self.has_given_split or self.settings.get("split") is not None
 
     def _adopt(
-        self, features: Features, graph: Graph, labels: Tensor, class_names: list[str]
+        self,
+        features: Features,
+        graph: Graph,
+        labels: Tensor,
+        class_names: list[str],
+        task: str = "classes",
+        values: Tensor | None = None,
     ) -> None:
+        self.task, self.values = task, values
         self.num_features, self.num_classes = features.shape[1], len(class_names)
         self.num_own_features, self.is_labelled = self.num_features, (labels >= 0).numpy()
         self.class_names, self.class_ids = class_names, range(len(class_names))
@@ -172,14 +185,26 @@ class NodeDataModule(LightningDataModule):
     def _use_split(self, split: Split) -> None:
         self._remembered: Labels | None = None
         parts = (torch.as_tensor(getattr(split, part), dtype=torch.long) for part in PARTS)
-        self.train_labels, self.val_labels, self.test_labels = (
-            Labels(nodes, self.labels[nodes]) for nodes in parts
+        self.train_labels, self.val_labels, self.test_labels = map(self._labels_of, parts)
+        self.target = new_target(self.task, self.class_names, self.seen_labels)
+
+    def _labels_of(self, nodes: Tensor) -> Labels:
+        return Labels(
+            nodes, self.labels[nodes], values=None if self.values is None else self.values[nodes]
         )
+
+    def _target_state(self) -> dict[str, Any]:
+        """For `fitted_state`. Classes need none."""
+        return {} if self.values is None else {"target": self.target.state()}
+
+    def _restore_target(self, state: dict[str, Any]) -> None:
+        if "target" in state:
+            self.target = stored_target(state["target"])
 
     def _remember_labels(self, trained: Labels) -> None:
         """Let the labels of training hold on these nodes, unless the data now says otherwise."""
-        now = self.labels[trained.nodes]
-        self._remembered = Labels(trained.nodes, now.where(now >= 0, trained.classes))
+        now = self._labels_of(trained.nodes)
+        self._remembered = _filled_in(now, trained, torch.arange(len(now)))
 
     def weigh_classes(self, setting: ClassWeight) -> None:
         """Set each class's weight in the training and the validation loss."""
@@ -195,8 +220,16 @@ class NodeDataModule(LightningDataModule):
         """
         if self._remembered is not None:
             return self._remembered
-        seen = self.train_labels.extended(self.val_labels.nodes, self.val_labels.classes)
-        return seen.select(seen.classes >= 0)
+        seen = self._labels_of(torch.cat([self.train_labels.nodes, self.val_labels.nodes]))
+        return replace(seen, class_weights=self.train_labels.class_weights).select(
+            seen.classes >= 0
+        )
+
+    @property
+    def given_labels(self) -> Labels:
+        """For every node, its label here or else that of training. Those of class -1 have none."""
+        seen = self.seen_labels
+        return _filled_in(self._labels_of(torch.arange(self.graph.num_nodes)), seen, seen.nodes)
 
     @property
     def keeps_label(self) -> np.ndarray:
@@ -210,7 +243,8 @@ class NodeDataModule(LightningDataModule):
 
     def class_columns(self, outputs: Tensor) -> Tensor:
         """A predictor's outputs with a column for each class, less those of ids that none has."""
-        return outputs if outputs.shape[1] == self.num_classes else outputs[:, list(self.class_ids)]
+        has_gaps = self.values is None and outputs.shape[1] != self.num_classes
+        return outputs[:, list(self.class_ids)] if has_gaps else outputs
 
     def split_parts(self) -> np.ndarray:
         """For each node: 0 if the model trained on it, 1 if it validated, 2 if it tests, or -1."""
@@ -221,8 +255,14 @@ class NodeDataModule(LightningDataModule):
 
     def overview(self) -> list[str]:
         """How the input was read, and the counts."""
-        counts = f"{self.num_features:,}", self.num_classes, self.labels.numpy(), self.split_parts()
-        return [*self.reading_report, *overview(self.graph.edge_matrix.to_scipy(), *counts)]
+        edges, features = self.graph.edge_matrix.to_scipy(), f"{self.num_features:,}"
+        return [*self.reading_report, *overview(edges, features, *self.described_labels)]
+
+    @property
+    def described_labels(self) -> tuple[list[str], np.ndarray, np.ndarray | None, np.ndarray]:
+        """The names, the labels, any values and the parts, as a description takes them."""
+        values = None if self.values is None else self.values.numpy()
+        return self.class_names, self.labels.numpy(), values, self.split_parts()
 
     def equals(self, other: "NodeDataModule") -> bool:
         return other is self or (other.is_loaded and other.digest() == self.digest())
@@ -240,6 +280,10 @@ class NodeDataModule(LightningDataModule):
             tensors.append(self.features.to_dense())
         if self.graph.edge_features is not None:
             tensors.append(self.graph.edge_features.rows)
+        if self.values is not None:
+            tensors.append(
+                self.values.nan_to_num() if self.values.is_floating_point() else self.values
+            )
         if self.batch_size is not None:
             tensors.append(torch.tensor([self.batch_size]))
         if self.inductive:
@@ -301,3 +345,13 @@ class NodeDataModule(LightningDataModule):
         self, batch: Batch, device: torch.device, dataloader_idx: int
     ) -> Batch:
         return batch.to(device)
+
+
+def _filled_in(labels: Labels, others: Labels, rows: Tensor) -> Labels:
+    """With the `others` in these rows, where the rows have no label."""
+    is_blank = labels.classes[rows] < 0
+    rows, others = rows[is_blank], others.select(is_blank)
+    values = labels.values
+    if values is not None and others.values is not None:
+        values = values.index_copy(0, rows, others.values)
+    return Labels(labels.nodes, labels.classes.index_copy(0, rows, others.classes), values=values)

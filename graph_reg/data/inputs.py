@@ -13,13 +13,43 @@ from graph_reg.data.base import NodeDataModule
 from graph_reg.data.module import GraphDataModule
 from graph_reg.data.splits import Split
 from graph_reg.data.table_module import TableDataModule
-from graph_reg.graph import Graph
-from graph_reg.tables.objects import is_column
-from graph_reg.tables.options import Options
+from graph_reg.graph import Graph, Labels
+from graph_reg.tables.objects import is_column, table_of, tag_lists, with_labels
+from graph_reg.tables.options import Options, Sources
 from graph_reg.tables.splits import default_shares, draw_parts
+from graph_reg.tables.tasks import LabelRules, read_labels
 
 _SOURCES = ("nodes", "edges", "features", "label_files", "name", "dataset", "given_split")
 _SPLIT_OF_PYG = ("split", "train_per_class", "val_per_class")
+
+
+def is_y(second: Any, task: str | None) -> bool:
+    """Whether the argument after the nodes is scikit-learn's `y`, and not the edges."""
+    if is_column(second):
+        return True
+    is_matrix = isinstance(second, np.ndarray) and second.ndim == 2 and len(set(second.shape)) == 2
+    return is_matrix and task == "tags" and bool(np.isin(second[second == second], [0, 1]).all())
+
+
+def read_y(data: NodeDataModule, y: Any) -> Labels:
+    """The nodes that `y` labels, as the data's model reads labels."""
+    size = data.graph.num_nodes
+    if len(y) != size:
+        raise GraphRegError(f"y must have {size:,} labels, not all blank; correct it.")
+    sources, name = with_labels(
+        Sources(pd.DataFrame({"row": range(size)})),
+        np.asarray(y) if isinstance(y, pd.Series) else y,
+    )
+    rules = LabelRules(data.task, [0.0] * data.num_classes * (data.task == "tags"))
+    known = rules, data.class_names, list(data.class_values)
+    read = read_labels(
+        table_of(sources.nodes, "nodes", None), str(name), Options(unlabelled=[""]), *known, []
+    )
+    nodes = torch.from_numpy(np.flatnonzero((read.classes != -1) & data.needs_prediction))
+    if len(nodes) == 0:
+        raise GraphRegError(f"y must have {size:,} labels, not all blank; correct it.")
+    values = None if read.values is None else torch.tensor(read.values)[nodes]
+    return Labels(nodes, torch.tensor(read.classes)[nodes], values=values)
 
 
 def for_training(
@@ -27,7 +57,7 @@ def for_training(
 ) -> NodeDataModule:
     """Unless the user says otherwise, no label is kept for a test, and few for validation."""
     shares: dict[str, Any] = default_shares(cross_validates, tests=False)
-    if is_column(edges):  # It is scikit-learn's y, which comes second.
+    if is_y(edges, "tags" if label is None else None):
         if label is not None:
             raise GraphRegError("edges has one dimension, as labels do; pass pairs of ids there.")
         edges, label = None, edges.array if isinstance(edges, pd.Series) else edges
@@ -43,7 +73,9 @@ def for_training(
     if "train" in masks:
         return data
     stated = _stated_parts(masks, graph.num_nodes)
-    labels = pyg.read_class_ids(graph, graph.num_nodes).unique(return_inverse=True)
+    labels = pyg.read_labels(graph, graph.num_nodes, settings.get("task"))[1].unique(
+        return_inverse=True
+    )
     classes = np.where(labels[0][labels[1]] >= 0, labels[1], -1)
     parts = draw_parts(classes, stated, np.arange(len(stated)), Options(**shares), 0)
     return data.with_split(Split.from_parts(parts))
@@ -93,14 +125,18 @@ def _module_of(
     if data.x is not None:
         return GraphDataModule(dataset=source, **settings)
     size = data.num_nodes
-    labels = pd.Series(pyg.read_class_ids(data, size), dtype="Int64")
+    task, classes, values = pyg.read_labels(data, size, settings.get("task"))
+    labels = pd.Series(classes.numpy(), dtype="Int64")
+    if values is not None:
+        labels = pd.Series(values[:, 0].numpy()) if task == "number" else tag_lists(values.numpy())
     parts = _stated_parts(pyg.read_masks(source, data, size), size)
-    nodes = pd.DataFrame({"id": range(size), "y": labels.mask(labels < 0)})
+    nodes = pd.DataFrame({"id": range(size), "y": labels.mask(classes.numpy() < 0)})
     nodes["part"] = np.array(["train", "val", "test", ""])[parts]
     graph: Graph = pyg.read_graph(data, size)
     links = pd.DataFrame(graph.edge_index.T.numpy(), columns=["source", "target"])
     links = links if graph.edge_weight is None else links.assign(weight=graph.edge_weight)
     fixed: dict[str, Any] = {"label": "y", "split": "part", "directed": True}
+    fixed |= {} if data.y is None else {"task": task}
     return TableDataModule(nodes, links, **shares | settings | fixed)
 
 

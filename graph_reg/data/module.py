@@ -27,9 +27,11 @@ from graph_reg.graph import Features, Graph, Labels
 from graph_reg.graph.fingerprint import Fingerprint, digest
 from graph_reg.graph.ordering import positions_in
 from graph_reg.graph.scaling import Scaler, Scaling
+from graph_reg.tables.options import TASKS
 
 SplitKind = Literal["auto", "public", "few_label", "random", "imbalanced"]
 DEFAULT_IMBALANCE = 10.0
+DEFAULT_FRACTIONS = (0.6, 0.2, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,20 +41,22 @@ class _Prepared:
     graph: Graph
     y: Tensor
     masks: dict[str, Tensor]
+    task: str
+    values: Tensor | None
 
 
-def _prepare(source: Any, scaling: Scaling, lazy: bool = False) -> _Prepared:
+def _prepare(source: Any, scaling: Scaling, task: str | None, lazy: bool = False) -> _Prepared:
     data = pyg.single_graph(source)
     x = pyg.read_features(data)
-    graph, y = pyg.read_graph(data, len(x)), pyg.read_class_ids(data, len(x))
+    graph, (task, y, values) = pyg.read_graph(data, len(x)), pyg.read_labels(data, len(x), task)
     masks, scaler = pyg.read_masks(source, data, len(x)), Scaler.fit(x, graph, scaling)
-    return _Prepared(scaler, scaler.apply(x, lazy=lazy), graph, y, masks)
+    return _Prepared(scaler, scaler.apply(x, lazy=lazy), graph, y, masks, task, values)
 
 
 @lru_cache(maxsize=2)
 def _prepare_named(name: str, scaling: Scaling) -> _Prepared:
     """The result is immutable, so the runs of one process share it."""
-    return _prepare(load_graph(name), scaling)
+    return _prepare(load_graph(name), scaling, "classes")
 
 
 def _check_fractions(
@@ -76,7 +80,7 @@ class GraphDataModule(NodeDataModule):
     """A named graph, or a PyG dataset or `Data` object, and one split of its labelled nodes.
 
     A graph has `x` of shape (nodes, features), `edge_index` of shape (2, edges) and `y` of shape
-    (nodes,).
+    (nodes,). A `y` of shape (nodes, tags) holds 0 or 1 for each tag, and one of fractions a number.
 
     Args:
         name: digits (the default), Cora, CiteSeer, PubMed, Computers, Photo, CS, Physics, Actor,
@@ -101,6 +105,7 @@ class GraphDataModule(NodeDataModule):
         test_fraction: The share that then tests. By default all the rest.
         label_noise: The share of the training and of the validation labels that get another class.
         inductive: Whether training sees neither the validation and test nodes nor their edges.
+        task: What `y` holds: classes, tags or number. By default it is worked out.
 
     Example:
         >>> named = GraphDataModule("digits", train_per_class=3)
@@ -123,6 +128,7 @@ class GraphDataModule(NodeDataModule):
         test_fraction: float | None = None,
         label_noise: float = 0.0,
         inductive: bool = False,
+        task: str | None = None,
     ) -> None:
         super().__init__(batch_size, inductive)
         if not isinstance(name, str | None):
@@ -152,6 +158,9 @@ class GraphDataModule(NodeDataModule):
         self.label_noise = check_range("label_noise", label_noise, 0, 1, ends="[)")
         self.split_seed = check_range("split_seed", split_seed, 0, 2**32 - 1)
         self.scaling = check_choice("scaling", scaling, get_args(Scaling))
+        self._task = task and check_choice(
+            "task", task, TASKS if dataset is not None else TASKS[:1]
+        )
         self.save_hyperparameters(ignore="dataset", logger=False)
         self.hparams["name"] = self.name
 
@@ -203,30 +212,49 @@ class GraphDataModule(NodeDataModule):
 
     def _load(self) -> None:
         if self.name is None:
-            self._own = _prepare(self.dataset, self.scaling, bool(self.batch_size))
+            self._own = _prepare(self.dataset, self.scaling, self._task, bool(self.batch_size))
         else:
             self._own = _prepare_named(self.name, self.scaling)
+        if self._own.values is not None:
+            self._check_settings_without_classes()
         self.num_splits = self._count_splits()
         self._present(self._own, self._own_class_ids())
         self._use_split(Split(()))
 
+    def _check_settings_without_classes(self) -> None:
+        counts = self.train_per_class is not None or self.val_per_class is not None
+        if counts or self.label_noise or self.split in ("few_label", "imbalanced"):
+            raise GraphRegError(
+                f"The task is {self._own.task}, so there are no classes to count, thin or swap; "
+                "leave out label_noise and the counts per class, and split by masks or fractions."
+            )
+
     def _own_class_ids(self) -> list[int]:
+        if self._own.values is not None:
+            return list(range(self._own.values.shape[1]))
         return self._own.y[self._own.y >= 0].unique().tolist()
 
     def _present(self, prepared: _Prepared, class_ids: list[int]) -> None:
         labels = positions_in(torch.tensor(class_ids, dtype=torch.long), prepared.y)
-        self._adopt(prepared.features, prepared.graph, labels, list(map(str, class_ids)))
+        labels, names = (
+            (labels if prepared.values is None else prepared.y),
+            list(map(str, class_ids)),
+        )
+        names = ["y"] if prepared.task == "number" else names
+        self._adopt(
+            prepared.features, prepared.graph, labels, names, prepared.task, prepared.values
+        )
         self.class_ids, self.class_values, self._shown = class_ids, class_ids, prepared
         if hasattr(self, "train_labels"):
             parts = (self.train_labels, self.val_labels, self.test_labels)
             self._use_split(Split(*(part.nodes for part in parts)))
 
     def _check_trainable(self) -> None:
-        if self.num_classes == 0:
+        if not self.is_labelled.any():
             raise GraphRegError(
                 "The graph has no labels; set data.y, with -1 for unlabelled nodes."
             )
-        if self.num_classes < 2:
+        if self.num_classes < 2 and self.values is None:
             raise GraphRegError("y holds fewer than two classes; label nodes of at least two.")
         if len(self.train_labels) == 0:
             raise GraphRegError(
@@ -253,8 +281,8 @@ class GraphDataModule(NodeDataModule):
 
     def _balanced_split(self, seed: int) -> Split:
         kind, y = self._split_kind(), self._own.y
-        if self.fractions:
-            return fraction_split(y, *self.fractions, seed)
+        if self.fractions or (kind == "random" and self._own.values is not None):
+            return fraction_split(y, *self.fractions or DEFAULT_FRACTIONS, seed)
         if kind == "random":
             per_class = self.train_per_class or (5 if self.name == "digits" else 20)
             validating = 30 if self.val_per_class is None else self.val_per_class
@@ -279,6 +307,7 @@ class GraphDataModule(NodeDataModule):
             "split_digest": self._split_digest(),
             "train_nodes": self.train_labels.nodes,
             "class_ids": list(self.class_ids),
+            **self._target_state(),
             "uses_edge_attr": True,
             "scaling": self.scaling,
             "scaler": asdict(self._shown.scaler),
@@ -302,6 +331,7 @@ class GraphDataModule(NodeDataModule):
             self._check_split(state, seen, stage)
         if seen is not None:
             self._remember_labels(seen)
+        self._restore_target(state)
         scored = {"fit": ("train", "val"), "validate": ("train", "val"), "test": ("test",)}
         for part in scored.get(stage, ()):
             labels = getattr(self, f"{part}_labels")
@@ -317,7 +347,10 @@ class GraphDataModule(NodeDataModule):
         if state["fingerprint"] is None:
             return None
         fingerprint = Fingerprint.from_state(state["fingerprint"])
-        return fingerprint.labels_on(self.features, self.graph, self.labels)
+        # Another graph's strata have other bounds.
+        return fingerprint.labels_on(
+            self.features, self.graph, None if "target" in state else self.labels
+        )
 
     def _test_split(self, is_new: bool) -> Split:
         """On a new graph that states no split, every label is a test."""
@@ -328,6 +361,15 @@ class GraphDataModule(NodeDataModule):
 
     def _as_in_training(self, state: dict[str, Any]) -> _Prepared:
         prepared, scaler = self._own, Scaler(**state["scaler"])
+        task, width = state.get("target", {}).get("task", "classes"), len(state["class_ids"])
+        if (
+            prepared.task != task
+        ):  # Without labels, or with whole numbers alone, y does not show it.
+            _, y, values = pyg.read_labels(self._data(), prepared.graph.num_nodes, task)
+            values = values.expand(-1, width) if values is not None and (y < 0).all() else values
+            self._own = prepared = replace(prepared, task=task, y=y, values=values)
+        if prepared.values is not None and prepared.values.shape[1] != width:
+            raise GraphRegError(f"The model knows {width} tags; give y a column for each.")
         if not state["uses_edge_attr"] and prepared.graph.edge_features is not None:
             graph = pyg.read_graph(self._data(), prepared.graph.num_nodes, use_edge_attr=False)
             prepared = replace(prepared, graph=graph)

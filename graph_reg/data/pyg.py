@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, Dataset
 
-from graph_reg.core.errors import GraphRegError
+from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.graph import Graph, conversion
+from graph_reg.tables import tasks
 
 MAX_CLASSES = 10_000
 # What each part of a split is called. OGB says valid.
@@ -34,6 +35,40 @@ def read_features(data: Data) -> Tensor:
     if data.x is None:
         raise GraphRegError("The graph has no node features; set data.x, with a row for each node.")
     return conversion.read_features(data.x)
+
+
+def read_labels(data: Data, num_nodes: int, task: str | None) -> tuple[str, Tensor, Tensor | None]:
+    """The task, each node's class id or stratum, and any tags or numbers.
+
+    A `y` with several columns holds tags, and one with fractions a number.
+    """
+    y = None if data.y is None else torch.as_tensor(data.y).detach().cpu()
+    if task is None and y is not None and y.dim() == 2 and y.shape[1] > 1:
+        task = "tags"
+    elif task is None and y is not None and y.is_floating_point() and (y.nan_to_num() % 1).any():
+        task = "number"
+    if task in (None, "classes"):
+        return "classes", read_class_ids(data, num_nodes), None
+    assert task is not None
+    y = torch.full((num_nodes,), torch.nan) if y is None else y.to_dense().double()
+    if len(y) != num_nodes or y.dim() > 2 or (task == "number" and y.numel() > num_nodes):
+        wanted = "one number" if task == "number" else "a row of tags"
+        raise GraphRegError(
+            f"y has shape {tuple(y.shape)}; give each of the {num_nodes} nodes {wanted}."
+        )
+    values = y.double().view(num_nodes, -1)
+    is_blank = values.isnan() | (values == -1) & (task == "tags")
+    is_labelled, is_valid = ~is_blank.all(dim=1), values.isfinite()
+    if task == "tags":
+        check_range("The number of tags in y", values.shape[1], 1, tasks.MAX_TAGS)
+        is_valid, values = (values == 0) | (values == 1), values == 1
+    if len(bad := (is_labelled & ~is_valid.all(dim=1)).nonzero()):
+        wanted = (
+            "a finite number, or NaN" if task == "number" else "0 or 1 for each tag, or -1 for all"
+        )
+        raise GraphRegError(f"Node {int(bad[0])} has no valid label in y; give it {wanted}.")
+    rules = tasks.LabelRules(task, tasks.cuts_of(task, values[is_labelled].numpy()))
+    return task, torch.from_numpy(tasks.strata(rules, values.numpy(), is_labelled.numpy())), values
 
 
 def read_class_ids(data: Data, num_nodes: int) -> Tensor:

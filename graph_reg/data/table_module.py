@@ -146,7 +146,10 @@ class TableDataModule(NodeDataModule):
         self, read: Tables, scaler: TableScaler, features: Features, graph: Graph
     ) -> None:
         labels = torch.from_numpy(read.labels).clamp(min=-1)
-        self._adopt(features, graph, labels, read.schema.class_names)
+        values = None if read.values is None else torch.tensor(read.values)
+        self._adopt(
+            features, graph, labels, read.schema.class_names, read.schema.labels.task, values
+        )
         self.node_ids = pd.Index(read.ids.distinct(read.needs_prediction), tupleize_cols=False)
         self.class_values, self.needs_prediction = read.class_values, read.needs_prediction
         self.reading_report, self._read, self._scaler = read.report, read, scaler
@@ -209,6 +212,8 @@ class TableDataModule(NodeDataModule):
                 "split_settings": {name: getattr(self.options, name) for name in _DRAWN_BY},
                 "parts": [torch.from_numpy(read.ids.hashes[nodes]) for nodes in parts],
                 "classes": torch.from_numpy(read.labels[seen]),
+                "values": None if self.values is None else self.values[seen],
+                **self._target_state(),
                 "rows": torch.from_numpy(read.identity.locked_rows(np.concatenate(parts))),
                 "sample": vars(read.identity.sample(seen)),
             }
@@ -234,11 +239,17 @@ class TableDataModule(NodeDataModule):
         self._adopt_tables(*loaded)
         self._use_split(Split.from_parts(self._parts_to_score(earlier)))
         self._state, self._parts = state, earlier
+        self._restore_target(state)
         if stage == "test" and (places < 0).all() and self._read.parts is None and state["sample"]:
             self._check_unseen(Sample(**state["sample"]))
         if state["classes"] is not None:
             nodes = torch.from_numpy(np.flatnonzero((earlier == 0) | (earlier == 1)))
-            self._remember_labels(Labels(nodes, state["classes"][places[nodes.numpy()]]))
+            then = Labels(
+                torch.arange(len(state["classes"])), state["classes"], None, state.get("values")
+            )
+            self._remember_labels(
+                replace(then.select(torch.from_numpy(places)[nodes]), nodes=nodes)
+            )
             self.train_labels = self.seen_labels.select(torch.from_numpy(earlier)[nodes] == 0)
 
     def _read_again(self, state: dict[str, Any]) -> tuple[_Loaded, np.ndarray]:

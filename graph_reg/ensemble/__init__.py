@@ -1,5 +1,6 @@
 """Unlike models behind one interface, and their cross-validated blend."""
 
+from graph_reg.ensemble.corrected import CorrectedRegression
 from graph_reg.ensemble.fitting import Fold, draw_folds, fit_ensemble
 from graph_reg.ensemble.gcn import RegularizedGCN
 from graph_reg.ensemble.linear import NeighborList, OwnColumns, SmoothedColumns
@@ -18,6 +19,18 @@ MEMBERS: dict[str, type[Member]] = {
     "neighbors": NeighborList,
     "columns": OwnColumns,
     "propagation": Propagation,
+    "corrected": CorrectedRegression,
 }
+USUAL_MEMBERS = [name for name, kind in MEMBERS.items() if "classes" in kind.tasks]
 
-__all__ = ["MEMBERS", "Ensemble", "Fold", "Member", "State", "Task", "draw_folds", "fit_ensemble"]
+__all__ = [
+    "MEMBERS",
+    "USUAL_MEMBERS",
+    "Ensemble",
+    "Fold",
+    "Member",
+    "State",
+    "Task",
+    "draw_folds",
+    "fit_ensemble",
+]

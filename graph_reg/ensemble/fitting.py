@@ -2,22 +2,22 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError, NonFiniteLoss
 from graph_reg.core.memory import free_bytes
-from graph_reg.ensemble.blending import Blend
+from graph_reg.ensemble.blending import Blend, LeastSquares, new_blend
 from graph_reg.ensemble.linear import OwnColumns
 from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.model import Ensemble
-from graph_reg.ensemble.propagation import MajorityClass, Propagation
+from graph_reg.ensemble.propagation import Average, MajorityClass, Propagation
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import HOST, Labels
-from graph_reg.metrics.scores import headline, overall_scores
+from graph_reg.targets import Target
 
 
 class Fold(NamedTuple):
@@ -89,7 +89,7 @@ def fit_ensemble(
         progress: Wraps the loop over the members, as `tqdm` does.
         others: Nodes to predict at once, while that is cheap.
     """
-    weights, labels = labels.class_weights, Labels(labels.nodes, labels.classes)
+    weights, labels = labels.class_weights, replace(labels, class_weights=None)
     offsets = torch.zeros(task.num_classes) if weights is None else weights.log()
     usable, notes = _usable(members, task, len(folds))
     validated = [
@@ -105,17 +105,17 @@ def fit_ensemble(
     logits = torch.stack([each.out_of_fold for each in validated])
     masks = [torch.isin(scored.nodes, fold.held_out) for fold in folds]
     # A label judges no member if its fold has no other of its class to learn from.
-    is_learnable = torch.zeros(len(scored), dtype=torch.bool)
+    is_learnable = torch.full((len(scored),), scored.values is not None)
     for fold, held in zip(folds, masks, strict=True):
         learned = labels.classes[torch.isin(labels.nodes, fold.train)].unique()
-        is_learnable[held] = torch.isin(scored.classes[held], learned)
-    blend, blended = fit_blend(logits, scored.classes, masks, is_learnable)
+        is_learnable[held] |= torch.isin(scored.classes[held], learned)
+    blend, blended = fit_blend(logits, scored, task.target, masks, is_learnable)
     label_free_blend = None
     is_label_free = torch.tensor([not member.reads_labels for member in usable])
     if is_label_free.any():
         own = logits[is_label_free]
-        candidate = Blend.fit(own[:, is_learnable], scored.classes[is_learnable])
-        if _can_stand_in(candidate(own), blended, scored.classes):
+        candidate = new_blend(own[:, is_learnable], scored.select(is_learnable), task.target)
+        if _can_stand_in(candidate(own), blended, scored, task.target):
             label_free_blend = candidate
 
     ensemble = Ensemble(
@@ -134,8 +134,12 @@ def fit_ensemble(
 
 def baselines_for(task: Task) -> list[Member]:
     """Models that anyone could fit in a moment."""
-    simple = MajorityClass(), OwnColumns(), Propagation()
-    return [baseline for baseline in simple if baseline.applies_to(task)]
+    simple = MajorityClass(), Average(), OwnColumns(), Propagation()
+    return [
+        baseline
+        for baseline in simple
+        if task.target.task in baseline.tasks and baseline.applies_to(task)
+    ]
 
 
 def held_out_labels(labels: Labels, folds: Sequence[Fold]) -> Labels:
@@ -162,7 +166,7 @@ def cross_validate(
             logits[held] = member.logits(task, known, state, nodes[held])
         of_others = logits[:0] if others is None else member.logits(task, labels, final, others)
     task.forget()
-    if not logits.softmax(dim=1).isfinite().all():
+    if not task.target.means(logits).isfinite().all():
         raise NonFiniteLoss(
             f"The member {member.title} predicts values that are not finite; leave the data's "
             "scaling at auto, or take it out of members."
@@ -171,8 +175,8 @@ def cross_validate(
 
 
 def fit_blend(
-    logits: Tensor, classes: Tensor, folds: list[Tensor], counts: Tensor
-) -> tuple[Blend, Tensor]:
+    logits: Tensor, labels: Labels, target: Target, folds: list[Tensor], counts: Tensor
+) -> tuple[Blend | LeastSquares, Tensor]:
     """The blend of logits of shape (members, labels, classes), and its own out-of-fold logits.
 
     Args:
@@ -183,8 +187,8 @@ def fit_blend(
     blended = torch.empty_like(logits[0])
     for held in folds:
         others = counts & ~held
-        blended[held] = Blend.fit(logits[:, others], classes[others])(logits[:, held])
-    return Blend.fit(logits[:, counts], classes[counts]), blended
+        blended[held] = new_blend(logits[:, others], labels.select(others), target)(logits[:, held])
+    return new_blend(logits[:, counts], labels.select(counts), target), blended
 
 
 def _usable(members: list[Member], task: Task, folds: int) -> tuple[list[Member], list[str]]:
@@ -205,11 +209,11 @@ def _usable(members: list[Member], task: Task, folds: int) -> tuple[list[Member]
     return usable, notes
 
 
-def _can_stand_in(some: Tensor, blended: Tensor, classes: Tensor) -> bool:
+def _can_stand_in(some: Tensor, blended: Tensor, labels: Labels, target: Target) -> bool:
     """Whether the logits of some members keep half of the whole blend's lead over guessing."""
-    names = list(map(str, range(blended.shape[1])))
-    found: list[dict[str, Any]] = [overall_scores(each, classes, names) for each in (some, blended)]
-    score = headline(len(names)) if "roc_auc" in found[0] else "acc"
-    guessing = 0.5 if score == "roc_auc" else float(classes.bincount().max() / len(classes))
-    shortfall, lead = found[1][score] - found[0][score], found[1][score] - guessing
-    return shortfall <= max(lead / 2, len(classes) ** -0.5)  # A smaller one may be chance.
+    guess = target.logits(target.encoded(labels).mean(dim=0)).expand_as(blended)
+    found = [target.overall_scores(each, labels) for each in (some, blended, guess)]
+    score = target.headline if target.headline in found[0] else target.epoch_score
+    own, whole, guessing = (each[score] for each in found)
+    # A smaller shortfall may be chance.
+    return whole - own <= max((whole - guessing) / 2, len(labels) ** -0.5)

@@ -5,12 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
 
 from graph_reg.augment.neighbor_replace import neighbor_replace
 from graph_reg.backbones.residual import SideBySide
 from graph_reg.ensemble.member import State
-from graph_reg.ensemble.networks import NetworkMember, Step
+from graph_reg.ensemble.networks import NetworkMember, Step, with_prior
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Batch, Features, Graph, Labels, dropout
 from graph_reg.metrics.losses import log_softmax, neighbor_constrained_loss
@@ -58,12 +57,18 @@ class RegularizedGCN(NetworkMember):
 
     def loss(self, network: Any, batch: Batch, known: Tensor, step: Step) -> Tensor:
         alpha = _ALPHA * scarcity(step.labels_per_class / _LABELS_FACTOR_OF_ALPHA)
+        alpha *= batch.train.values is None  # The regularizer is for classes.
         ramp = min(1, (step.progress - _WARM_UP) / _RAMP) if alpha >= _LEAST_ALPHA else 0
         graph = neighbor_replace(batch.graph, _REPLACED) if ramp > 0 else batch.graph
         # These have the shape (nodes, copies, classes), and the labels (labels, copies, classes).
         logits = network(batch.features, graph).unflatten(1, network.second.bias.shape)
+        if batch.train.values is not None:
+            losses = step.target.losses(
+                with_prior(logits[batch.train.nodes], step.target), batch.train
+            )
+            return ((losses * known).sum(dim=0) / known.sum(dim=0).clamp(min=1)).sum()
         log_probabilities = log_softmax(logits)
-        labels = one_hot(known + 1, logits.shape[2] + 1)[..., 1:].float()
+        labels = step.target.encoded(batch.train)[:, None] * known[..., None]
         labels /= labels.sum(dim=(0, 2), keepdim=True).clamp(min=1)
         supervised = -(labels * log_probabilities[batch.train.nodes]).sum()
         if ramp <= 0:
@@ -75,4 +80,6 @@ class RegularizedGCN(NetworkMember):
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
         with torch.no_grad():
-            return self.restored(task, state)(task.features, task.graph)[nodes]
+            return with_prior(
+                self.restored(task, state)(task.features, task.graph)[nodes], task.target
+            )

@@ -27,6 +27,8 @@ class Member(ABC):
 
     reads_labels = False
     """Whether `logits` takes the labels as inputs."""
+    tasks: tuple[str, ...] = ("classes",)
+    """Of classes, tags and number. `task.target` says how to read and predict the last two."""
 
     @property
     def title(self) -> str:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.ensemble.blending import Blend
+from graph_reg.ensemble.blending import Blend, LeastSquares, stored_blend
 from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import HOST, Features, Graph, Labels
@@ -31,8 +31,8 @@ class Ensemble:
 
     members: list[Member]
     states: dict[int, State]
-    blend: Blend
-    label_free_blend: Blend | None
+    blend: Blend | LeastSquares
+    label_free_blend: Blend | LeastSquares | None
     offsets: Tensor
     task_settings: dict[str, Any]
     num_nodes: int
@@ -89,6 +89,6 @@ class Ensemble:
     @classmethod
     def from_state(cls, members: list[Member], state: dict[str, Any]) -> "Ensemble":
         blends: dict[str, Any] = {
-            n: Blend(**state[n]) for n in ("blend", "label_free_blend") if state[n]
+            n: stored_blend(state[n]) for n in ("blend", "label_free_blend") if state[n]
         }
         return cls(members, **state | blends)

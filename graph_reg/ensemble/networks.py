@@ -11,6 +11,8 @@ from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Batch, Labels
 from graph_reg.graph.loaders import SampledSubgraphs
+from graph_reg.tables.options import TASKS
+from graph_reg.targets import Target
 
 # Beyond either, a step takes a subgraph. Were it the free memory, a seed would not repeat.
 STEP_NODES, STEP_BYTES = 40_000, 2 * 10**9
@@ -24,12 +26,21 @@ class Step(NamedTuple):
     progress: float
     labels_per_class: float
     has_fair_shares: bool
+    target: Target
+
+
+def with_prior(logits: Tensor, target: Target) -> Tensor:
+    """A network starts near 0, and a short run would be spent on learning that tags are rare."""
+    return (
+        logits + target.logits(target.usual).to(logits.device) if target.task == "tags" else logits
+    )
 
 
 class NetworkMember(Member):
     """A member whose network holds a copy for each set of labels. The copies share their noise."""
 
     bytes_a_node: int
+    tasks = TASKS
 
     @abstractmethod
     def network(self, task: Task, copies: int) -> nn.Module:
@@ -39,7 +50,8 @@ class NetworkMember(Member):
     def loss(self, network: Any, batch: Batch, known: Tensor, step: Step) -> Tensor:
         """The sum of the copies' losses.
 
-        `known` has a row for each of `batch.train`, and a column for each copy: the class or -1.
+        `known` has a row for each of `batch.train`, and a column for each copy: whether it may read
+        that label.
         """
 
     @abstractmethod
@@ -60,7 +72,7 @@ class NetworkMember(Member):
         """With no validation to choose an epoch, the last epochs' weights are averaged."""
         whole, copies = label_sets[-1], len(label_sets)
         held = [torch.isin(whole.nodes, labels.nodes) for labels in label_sets]
-        known = whole.classes[:, None].where(torch.stack(held, dim=1), -1).to(task.device)
+        known, classes = torch.stack(held, dim=1).to(task.device), whole.classes.to(task.device)
         # In place of its class, each label carries its row of `known` into a batch.
         batch = Batch(task.features, task.graph, replace(whole, classes=torch.arange(len(whole))))
         size, labels_per_class = self._step_nodes(task, copies), len(whole) / task.num_classes
@@ -75,10 +87,11 @@ class NetworkMember(Member):
         averaged = max(1, int(_AVERAGED_SHARE * task.epochs))
         for epoch in range(1, task.epochs + 1):
             batch = (sampler.sample() if sampler else batch).to(task.device)
-            rows = known[batch.train.classes]
+            rows = batch.train.classes
+            shown = replace(batch, train=replace(batch.train, classes=classes[rows]))
             optimizer.zero_grad()
-            step = Step(epoch / task.epochs, labels_per_class, task.has_fair_shares)
-            self.loss(network, batch, rows, step).backward()
+            step = Step(epoch / task.epochs, labels_per_class, task.has_fair_shares, task.target)
+            self.loss(network, shown, known[rows], step).backward()
             optimizer.step()
             if epoch > task.epochs - averaged:
                 means = {name: means[name] + weights[name] / averaged for name in weights}

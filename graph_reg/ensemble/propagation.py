@@ -7,7 +7,8 @@ from torch.nn.functional import one_hot
 from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Labels
-from graph_reg.graph.propagation import propagate_labels
+from graph_reg.graph.propagation import page_rank, propagate_labels
+from graph_reg.tables.options import TASKS
 
 _STEPS, _RESTART = 30, 0.1
 
@@ -30,14 +31,29 @@ class MajorityClass(Member):
         return one_hot(state["commonest"], task.num_classes).float().expand(len(nodes), -1)
 
 
+class Average(Member):
+    """The labels' mean for every node."""
+
+    title = "average"
+    tasks = ("tags", "number")
+
+    def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
+        # A fold's own mean would rank its held-out labels the wrong way round.
+        return task.target.logits(task.target.usual).expand(len(nodes), -1)
+
+
 class Propagation(Member):
     """Spreads the labels along the edges (Zhou et al. 2003). Beyond their reach, size decides."""
 
     title = "label propagation"
     reads_labels = True
+    tasks = TASKS
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
-        known = labels.one_hot(task.graph.num_nodes, task.num_classes)
+        known = task.target.marks(labels, task.graph.num_nodes)
+        if labels.values is not None:
+            spread = page_rank(task.graph.gcn_matrix, known, _STEPS, _RESTART)[nodes]
+            return task.target.logits(task.target.mean_of_marks(spread))
         prior = class_shares(labels, task.num_classes)
         return torch.log(propagate_labels(task.graph, known, _STEPS, _RESTART, prior)[nodes] + 1e-3)
 

@@ -1,7 +1,7 @@
 """What members learn from, apart from the labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.graph import HOST, Features, Graph, SparseFeatures
+from graph_reg.targets import Classes, Target, stored_target
 
 if TYPE_CHECKING:  # It imports Lightning, which an ensemble does not need.
     from graph_reg.data import NodeDataModule
@@ -29,6 +30,7 @@ class Task:
         has_fair_shares: Whether the labels' class shares may be taken for the graph's.
         epochs: How long networks train.
         device: Where they train.
+        target_state: That of the `target`, if it is not classes.
 
     Example:
         >>> Task.of(data).rows(torch.arange(5)).shape  # (nodes, features)
@@ -42,18 +44,26 @@ class Task:
     has_fair_shares: bool = True
     epochs: int = 100
     device: torch.device = HOST
+    target_state: dict[str, Any] | None = None
     _derived: dict[tuple, Any] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, data: "NodeDataModule", *schedule: Any) -> "Task":
         """A loaded data module's task, with any `epochs` and `device`."""
         sizes = data.num_classes, data.num_own_features
-        return cls(data.features, data.graph, *sizes, not data.has_suggested_labels, *schedule)
+        task = cls(data.features, data.graph, *sizes, not data.has_suggested_labels, *schedule)
+        return task if data.values is None else replace(task, target_state=data.target.state())
+
+    @cached_property
+    def target(self) -> Target:
+        if self.target_state is None:
+            return Classes(list(map(str, range(self.num_classes))))
+        return stored_target(self.target_state)
 
     @property
     def settings(self) -> dict[str, Any]:
         """What a task on a later export takes over from this one."""
-        names = ("num_classes", "num_own_features", "has_fair_shares", "epochs")
+        names = ("num_classes", "num_own_features", "has_fair_shares", "epochs", "target_state")
         return {name: getattr(self, name) for name in names}
 
     def derived(self, compute: Callable[..., T], *arguments: Any) -> T:

@@ -11,6 +11,7 @@ from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Labels
 from graph_reg.graph.propagation import page_rank
+from graph_reg.tables.options import TASKS
 
 _MOST_COLUMNS, _COMPONENTS, _SUMMED_COLUMNS = 64, 32, 16
 _MOST_ROWS = 20_000
@@ -23,6 +24,7 @@ class Trees(Member):
 
     title = "trees"
     reads_labels = True
+    tasks = TASKS
 
     def fit(self, task: Task, labels: Labels) -> State:
         projection, order = task.derived(_projection), torch.randperm(len(labels))[:_MOST_ROWS]
@@ -32,12 +34,13 @@ class Trees(Member):
         for part in order.chunk(_PARTS):
             others = labels.select(torch.ones(len(labels), dtype=torch.bool).index_fill(0, part, 0))
             rows.append(_inputs(task, projection, others, labels.nodes[part]))
-        forest = fit_forest(torch.cat(rows), labels.classes[order], task.num_classes)
+        wanted = labels.classes if labels.values is None else task.target.encoded(labels)
+        forest = fit_forest(torch.cat(rows), wanted[order], task.num_classes)
         return forest | {"projection": projection}
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
         rows = _inputs(task, state["projection"], labels, nodes)
-        return torch.log(forest_shares(state, rows) + 0.01 / task.num_classes)
+        return task.target.logits(forest_shares(state, rows))
 
     def peak_bytes(self, task: Task) -> float:
         return 12 * task.graph.num_nodes * (3 * _MOST_COLUMNS + 4 * task.num_classes)
@@ -65,33 +68,38 @@ def _columns(task: Task, projection: Tensor) -> Tensor:
 
 def _inputs(task: Task, projection: Tensor, labels: Labels, nodes: Tensor) -> Tensor:
     mean = task.graph.neighbor_mean_matrix
-    near = mean @ labels.one_hot(task.graph.num_nodes, task.num_classes)
+    near = mean @ task.target.marks(labels, task.graph.num_nodes)
     second = mean @ near
     hops = [
         each[nodes] for each in (near, second, page_rank(task.graph.mean_matrix, second, 4, 0.1))
     ]
-    shares = [hop / hop.sum(dim=1, keepdim=True).clamp_min(1e-20) for hop in hops]
+    shares = list(map(task.target.mean_of_marks, hops))
+    if labels.values is not None:  # Each split tries a share of the inputs for every tag.
+        commonest = task.target.usual.argsort(descending=True, stable=True)[:_MOST_COLUMNS]
+        shares = [each[:, commonest] for each in shares]
     return torch.cat([task.derived(_columns, projection)[nodes], *shares], dim=1)
 
 
-def fit_forest(rows: Tensor, classes: Tensor, num_classes: int) -> State:
+def fit_forest(rows: Tensor, wanted: Tensor, num_classes: int) -> State:
     """scikit-learn's extra trees as plain tensors, which a checkpoint holds without pickling.
 
-    All trees' nodes are in one list. Both children of a leaf are the leaf itself.
+    `wanted` has each row's class, or else its values. All trees' nodes are in one list. Both
+    children of a leaf are the leaf itself.
     """
-    from sklearn.ensemble import ExtraTreesClassifier
+    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
     # Larger leaves for more rows and classes, which bounds the forest's size.
     leaf = max(2 if len(rows) > 200 else 1, len(rows) // 2000, len(rows) * num_classes // 50_000)
-    model = ExtraTreesClassifier(
+    are_classes = wanted.dim() == 1
+    model = (ExtraTreesClassifier if are_classes else ExtraTreesRegressor)(
         64 if len(rows) < 1000 else 40,
-        max_features=0.2,
+        max_features=0.2 if are_classes or num_classes > 1 else 0.5,
         min_samples_leaf=leaf,
         n_jobs=torch.get_num_threads(),
         random_state=int(torch.randint(2**31, ())),
     )
     with warnings.catch_warnings(action="ignore"):  # It doubts that few labels have many classes.
-        trees = [tree.tree_ for tree in model.fit(rows.numpy(), classes.numpy()).estimators_]
+        trees = [tree.tree_ for tree in model.fit(rows.numpy(), wanted.numpy()).estimators_]
 
     def joined(name: str) -> Tensor:
         return torch.from_numpy(np.concatenate([getattr(tree, name) for tree in trees]))
@@ -103,7 +111,7 @@ def fit_forest(rows: Tensor, classes: Tensor, num_classes: int) -> State:
         children > 0, own[:, None]
     )
     shares = torch.zeros(len(own), num_classes, dtype=torch.half)
-    shares[:, model.classes_] = joined("value")[:, 0].half()
+    shares[:, model.classes_ if are_classes else slice(None)] = joined("value").flatten(1).half()
     return {
         "roots": roots,
         "children": children.int(),

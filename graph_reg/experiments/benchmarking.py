@@ -43,8 +43,9 @@ def benchmark(
         2
     """
     output = local_path(output, "output")
-    title_of(suite.metric)
-    metric = suite.metric.replace("/", "_")
+    title_of(suite.metric or "acc")
+    suite = suite.for_its_task()
+    metric = str(suite.metric).replace("/", "_")
     rows = suite.rows()
     planned, baselines = suite.plan(rows), suite.baselines(rows)
     workers = worker_count(workers, [entry.run for entry in planned], joblib.cpu_count())

@@ -39,6 +39,8 @@ EPOCHS = 200
 class _Augmented(Supervised):
     """Plain training on a new view each epoch."""
 
+    supported_tasks = ("classes",)
+
     def __init__(self, view: Callable[[Batch, torch.Generator], Batch], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.view = view

@@ -12,6 +12,7 @@ from graph_reg.core.settings import Settings, flatten, read_mapping
 from graph_reg.data import NodeDataModule
 from graph_reg.data.sources import canonical_name
 from graph_reg.experiments.run import Run, model_class
+from graph_reg.targets import usual_score
 
 RANDOM_SPLITS = 5
 
@@ -74,7 +75,8 @@ class Suite:
             default the first method.
         name: The name of the report's files.
         metric: The score that the report shows: acc, balanced_acc, macro_f1, roc_auc,
-            average_precision, precision/<class> or recall/<class>.
+            average_precision, micro_f1, r2, precision/<class> or recall/<class>. By default acc,
+            or average_precision for tags, or r2 for a number.
         tune: Gives each row the same search on validation before its runs, as in `{trials: 20}`. It
             may also have the `seeds`, the `metric` and the `space` of `tune`.
 
@@ -91,7 +93,7 @@ class Suite:
     settings: Mapping[str, Any] = field(default_factory=dict)
     baseline: str | None = None
     name: str = "benchmark"
-    metric: str = "acc"
+    metric: str | None = None
     tune: Mapping[str, Any] | None = None
 
     @classmethod
@@ -112,6 +114,24 @@ class Suite:
             for row in self._rows(dataset, data_settings):
                 rows.append(replace(row, dataset=dataset or _title(row.settings)))
         return rows
+
+    def for_its_task(self) -> "Suite":
+        """With the metric, and without those of the default methods, that its labels call for."""
+        firsts = {row.dataset: row for row in self.rows()}.values()
+        tasks = {Run.from_settings(row.settings).load_data().task for row in firsts}
+        if self.metric is None and len(tasks) > 1:
+            raise GraphRegError(
+                f"The data sets have the tasks {' and '.join(sorted(tasks))}; set metric."
+            )
+        suite = replace(self, metric=self.metric or usual_score(min(tasks)))
+        if self.methods is not Suite.methods:
+            return suite
+        able = [
+            name
+            for name in self.methods
+            if tasks <= set(model_class({"model": name}).supported_tasks)
+        ]
+        return replace(suite, methods=able + ["Auto"] * (len(able) < 2))
 
     def plan(self, rows: Sequence[Row] | None = None) -> list[PlannedRun]:
         """Every run of these rows, or of all. Bad settings are refused before any training."""

@@ -25,6 +25,7 @@ from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
 from graph_reg.experiments.run import Run
 from graph_reg.metrics.safeguards import default_weight_decay
 from graph_reg.metrics.scores import check_monitor_name
+from graph_reg.targets import usual_score
 
 DEFAULT_FOLDER = Path("runs/tune")
 FORMAT_VERSION = 1
@@ -43,6 +44,7 @@ class Tuned:
     score: float
     config: Path
     study: optuna.Study
+    metric: str
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,20 @@ class Search:
 
     @classmethod
     def of(
-        cls, settings: Settings, space: SearchSpace | None, trials: int, seeds: int, metric: str
+        cls,
+        settings: Settings,
+        space: SearchSpace | None,
+        trials: int,
+        seeds: int,
+        metric: str | None,
     ) -> "Search":
         """Check the arguments of `tune`, and refuse bad ones before anything trains."""
         check_count("trials", trials)
         check_count("seeds", seeds)
-        metric = check_monitor_name(metric.replace("val_", "val/", 1), "metric").replace("/", "_")
+        if metric is not None:
+            metric = check_monitor_name(metric.replace("val_", "val/", 1), "metric").replace(
+                "/", "_"
+            )
         run = Run.from_settings(settings)
         method = run.model_class.__name__
         if space is None and not (space := search_space.declared_space(run.model_class)):
@@ -81,6 +91,7 @@ class Search:
             for value in search_space.ends(distribution):
                 Run.from_settings(settings | {key: value})
         data = run.load_data()
+        metric = metric or f"val_{usual_score(data.task)}"
         first, available = run.data["split_seed"], data.num_splits
         repeats = [
             ((first + seed) % available if available else first + seed, seed)
@@ -139,7 +150,7 @@ class Search:
         )
         text = yaml.safe_dump(config, sort_keys=False)
         write_atomically(path, f"# Best of {len(trials)} trials: {score}.\n{text}")
-        return Tuned(values, best.value, path, study)
+        return Tuned(values, best.value, path, study, self.metric)
 
     def run_trial(self, worker: int) -> None:
         study = self.open()
@@ -177,7 +188,7 @@ def tune(
     *,
     trials: int = 30,
     seeds: int = 3,
-    metric: str = "val_acc",
+    metric: str | None = None,
     output: str | Path | None = None,
     storage: str | None = None,
     study: str | None = None,
@@ -192,7 +203,7 @@ def tune(
         trials: The study's total, earlier calls and other workers included.
         seeds: Runs that a trial averages, each on another split if the graph has several. A trial
             that trails the median after a run is pruned.
-        metric: The validation score to optimise.
+        metric: The validation score to optimise. By default as for `Suite`, such as val_acc.
         output: The config to write. By default in runs/tune, named after the study.
         storage: Optuna's database URL. By default a SQLite file in runs/tune.
         study: The study's name. By default derived from the settings, so the same call resumes.

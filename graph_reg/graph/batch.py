@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
+from graph_reg.core.errors import GraphRegError
 from graph_reg.graph.features import Features
 from graph_reg.graph.graph import Graph
 
@@ -16,6 +17,8 @@ class Labels:
     """Some nodes, their classes, and each class's weight in the loss if those differ.
 
     `nodes` and `classes` have the shape (labels,), and `class_weights` the shape (classes,).
+    Tags and numbers are in `values`, with a row for each label. `classes` then only groups like
+    labels, so that splits and folds can spread them evenly.
 
     Example:
         >>> labels = Labels(nodes=torch.tensor([0, 2]), classes=torch.tensor([1, 0]))
@@ -26,36 +29,48 @@ class Labels:
     nodes: Tensor
     classes: Tensor
     class_weights: Tensor | None = None
+    values: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.nodes)
 
     def cross_entropy(self, logits: Tensor) -> Tensor:
         """The mean loss on these nodes, given the logits of all nodes."""
+        self._check_classes()
         return cross_entropy(logits.index_select(0, self.nodes), self.classes, self.class_weights)
 
     def select(self, rows: Tensor) -> "Labels":
         """Some of these labels, by position or by mask."""
-        return Labels(self.nodes[rows], self.classes[rows], self.class_weights)
+        values = None if self.values is None else self.values[rows]
+        return Labels(self.nodes[rows], self.classes[rows], self.class_weights, values)
 
     def extended(self, nodes: Tensor, classes: Tensor) -> "Labels":
+        self._check_classes()
         nodes, classes = torch.cat([self.nodes, nodes]), torch.cat([self.classes, classes])
         return Labels(nodes, classes, self.class_weights)
 
     def one_hot(self, num_nodes: int, num_classes: int) -> Tensor:
         """A row for each node of the graph: one-hot for these nodes, and zero for the others."""
+        self._check_classes()
         rows = torch.zeros(num_nodes, num_classes, device=self.nodes.device)
         rows[self.nodes, self.classes] = 1
         return rows
 
     def overwrite(self, probabilities: Tensor) -> Tensor:
         """Every node's class probabilities, with the truth in place of these nodes'."""
+        self._check_classes()
         known = one_hot(self.classes, probabilities.shape[1]).to(probabilities.dtype)
         return probabilities.index_copy(0, self.nodes, known)
 
     def to(self, device: torch.device) -> "Labels":
-        weights = None if self.class_weights is None else self.class_weights.to(device)
-        return Labels(self.nodes.to(device), self.classes.to(device), weights)
+        return Labels(**{n: t.to(device) for n, t in vars(self).items() if t is not None})
+
+    def _check_classes(self) -> None:
+        if self.values is not None:
+            raise GraphRegError(
+                "These labels are tags or numbers, and this code takes them for classes; in a "
+                "method, use self.supervised_loss(logits, batch.train)."
+            )
 
 
 @dataclass(frozen=True, eq=False)

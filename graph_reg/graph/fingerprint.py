@@ -1,7 +1,7 @@
 """Recognising a graph and its nodes, so that labels are never placed on other nodes."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -107,7 +107,7 @@ class Fingerprint:
         nodes = torch.cat([labels.nodes, others[~torch.isin(others, labels.nodes)]])
         sample = Sample.of(features, graph, nodes)
         return cls(
-            Labels(labels.nodes, labels.classes), graph.num_nodes, sample, edges_digest(graph)
+            replace(labels, class_weights=None), graph.num_nodes, sample, edges_digest(graph)
         )
 
     def labels_on(

@@ -4,15 +4,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
-from scipy.special import expit
 from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.terminal import printable
 from graph_reg.data import NodeDataModule
-from graph_reg.graph import Batch
+from graph_reg.graph import Batch, Labels
 from graph_reg.graph.propagation import page_rank
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.removal import Evidence, around, without
@@ -37,6 +37,8 @@ class Explanation:
     without_all: float
     likeliest: str | None = None
     """The class that the model prefers, if `prediction` is another that was asked about."""
+    task: str = "classes"
+    """For a number, that takes the place of each probability, and `prediction` says high or low."""
 
     def __str__(self) -> str:
         return printable("\n".join(self._lines()))
@@ -44,22 +46,30 @@ class Explanation:
     __repr__ = __str__
 
     def _lines(self) -> list[str]:
-        lines = [f"{self.node} is predicted to be {self.prediction} ({self.probability:.1%})."]
-        if self.likeliest is not None:
-            lines = [
-                f"{self.node} has a probability of {self.probability:.1%} of being "
-                f"{self.prediction}. Its likeliest class is {self.likeliest}."
-            ]
+        form, what = (".4g", "prediction") if self.task == "number" else (".1%", "probability")
+        lines = [self._claim(format(self.probability, form))]
         if self.given is not None:
             lines.append(f"The model was trained on its own label, {self.given}.")
         for title, of_nodes in ("Labelled nodes nearby", True), ("Columns and words", False):
             items = [(e.name, p) for e, p in self.evidence if (e.node is not None) == of_nodes]
             if items:
-                lines.append(f"{title} that count most, and the probability without each:")
-            lines += [f"  {probability:6.1%}  {name}" for name, probability in items]
+                lines.append(f"{title} that count most, and the {what} without each:")
+            lines += [f"  {value:6{form}}  {name}" for name, value in items]
         if not self.evidence:
             return [*lines, "No single labelled node, column or word speaks for that."]
-        return [*lines, f"Without all of these: {self.without_all:.1%}."]
+        return [*lines, f"Without all of these: {self.without_all:{form}}."]
+
+    def _claim(self, value: str) -> str:
+        if self.task == "number":
+            return f"{self.node} is predicted to have {value}, which is {self.prediction}."
+        if self.task == "tags":
+            return f"{self.node} has a probability of {value} for the tag {self.prediction}."
+        if self.likeliest is None:
+            return f"{self.node} is predicted to be {self.prediction} ({value})."
+        return (
+            f"{self.node} has a probability of {value} of being {self.prediction}. Its likeliest "
+            f"class is {self.likeliest}."
+        )
 
 
 def explain(model: FittedModel, node_id: Any, of_class: Any = None) -> Explanation:
@@ -74,13 +84,17 @@ def explain(model: FittedModel, node_id: Any, of_class: Any = None) -> Explanati
     likeliest = int(logits.argmax())
     predicted = likeliest if of_class is None else _find_class(data, of_class)
 
+    # What is explained of a number is how far it lies from the mean.
+    target = model.target
+    sign = -1 if data.task == "number" and logits[0] < 0 else 1
+
     def odds(batch: Batch, row: int, *removed: Evidence) -> float:
-        return _log_odds(model.logits_of(without(batch, removed))[row], predicted)
+        return sign * target.strength(model.logits_of(without(batch, removed))[row], predicted)
 
     # How much of a walk from the node, against the edges' direction, ends at each other node.
     start = torch.zeros(len(near.nodes), 1).index_fill(0, torch.tensor(place), 1)
     reach = page_rank(near.graph.mean_matrix.T, start, 4, 0.3)[:, 0]
-    full, found = _log_odds(logits, predicted), []
+    full, found = sign * target.strength(logits, predicted), []
     for candidates in _labelled(data, near, reach, place), _features(data, near, reach, place):
         tried = {each: odds(near, place, each) for each in candidates}
         best = sorted(tried, key=tried.__getitem__)[:_SHOWN]
@@ -88,20 +102,23 @@ def explain(model: FittedModel, node_id: Any, of_class: Any = None) -> Explanati
         measured = {each: tried[each] if is_whole else odds(whole, node, each) for each in best}
         found += sorted(measured.items(), key=lambda item: item[1])
     found = [(each, value) for each, value in found if value < full - _LEAST_EFFECT]
-    own = labels.classes[labels.nodes == node].tolist()
+    own, name = _label_texts(data, labels.select(labels.nodes == node)), data.class_names[predicted]
     return Explanation(
         str(data.node_ids[node]),
-        data.class_names[predicted],
-        float(expit(full)),
-        data.class_names[own[0]] if own else None,
-        [(each, float(expit(value))) for each, value in found],
-        float(expit(odds(whole, node, *(each for each, _ in found)))),
+        f"a {'high' if sign > 0 else 'low'} {name}" if data.task == "number" else name,
+        target.from_strength(sign * full),
+        own[0] if own else None,
+        [(each, target.from_strength(sign * value)) for each, value in found],
+        target.from_strength(sign * odds(whole, node, *(each for each, _ in found))),
         None if predicted == likeliest else data.class_names[likeliest],
+        data.task,
     )
 
 
 def _find_class(data: NodeDataModule, name: Any) -> int:
     """By its name or else, as labels are read, in another spelling."""
+    if data.task == "number":
+        raise GraphRegError("A number has no classes; leave the class out.")
     if str(name) in data.class_names:
         return data.class_names.index(str(name))
     *names, wanted = class_keys(pd.Series([*data.class_names, str(name)]))
@@ -112,8 +129,13 @@ def _find_class(data: NodeDataModule, name: Any) -> int:
     return names.index(wanted)
 
 
-def _log_odds(logits: Tensor, of: int) -> float:
-    return float(logits[of] - logits.index_fill(0, torch.tensor(of), -torch.inf).logsumexp(dim=0))
+def _label_texts(data: NodeDataModule, labels: Labels) -> list[str]:
+    if labels.values is None:
+        return [data.class_names[number] for number in labels.classes.tolist()]
+    if data.task == "number":
+        return [f"{value:g}" for value in labels.values[:, 0].tolist()]
+    names = np.array(data.class_names)
+    return [listing(names[row].tolist()) or "no tag" for row in labels.values.numpy()]
 
 
 def _labelled(data: NodeDataModule, near: Batch, reach: Tensor, place: int) -> list[Evidence]:
@@ -121,10 +143,10 @@ def _labelled(data: NodeDataModule, near: Batch, reach: Tensor, place: int) -> l
     closeness = reach[near.train.nodes] * (near.train.nodes != place)
     rows = closeness.argsort(descending=True, stable=True)[:_TRIED_NODES]
     nearest, found = near.train.select(rows[closeness[rows] > 0]), []
-    for local, number in zip(nearest.nodes, nearest.classes.tolist(), strict=True):
+    for local, label in zip(nearest.nodes, _label_texts(data, nearest), strict=True):
         node, entry = int(near.nodes[local]), near.graph.find(local[None], torch.tensor([place]))
         where = "a neighbour" if entry >= 0 else "further away"
-        name = f"{data.node_ids[node]}: {data.class_names[number]}, {where}"
+        name = f"{data.node_ids[node]}: {label}, {where}"
         found.append(Evidence(name, node=node))
     return found
 

@@ -10,6 +10,7 @@ from graph_reg.backbones.base import Backbone, evaluating
 from graph_reg.data import NodeDataModule
 from graph_reg.graph import Batch, Labels
 from graph_reg.metrics.calibration import TemperatureScaling
+from graph_reg.targets import Target
 from graph_reg.validation.estimate import Assessment
 
 
@@ -37,6 +38,7 @@ class FittedModel:
         logits: Every node's, calibrated.
         source: What gives the network, to try it on altered graphs.
         calibration: What calibrates that network's logits.
+        target: What is predicted, with the calibration's thresholds or interval.
         cross_validated: What its folds showed, if it has cross-validated on this data.
         assessments: What its validation and its test labels show, once that has been asked.
     """
@@ -46,6 +48,7 @@ class FittedModel:
     logits: Tensor
     source: NetworkSource
     calibration: TemperatureScaling
+    target: Target
     cross_validated: Assessment | None = None
     assessments: dict[str, Assessment] = field(default_factory=dict)
 
@@ -66,6 +69,5 @@ class FittedModel:
             return self.calibration(network(batch.features, batch.graph).cpu())
 
     def class_counts(self) -> list[int]:
-        """How many of the `open_nodes` get each class."""
-        predicted = self.logits[self.open_nodes].argmax(dim=1)
-        return predicted.bincount(minlength=self.data.num_classes).tolist()
+        """How many of the `open_nodes` get each class or tag."""
+        return self.target.counts(self.logits[self.open_nodes])

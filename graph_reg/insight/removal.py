@@ -74,10 +74,10 @@ def column_importance(model: FittedModel) -> dict[str, float]:
     logits, groups = model.logits_of(sample), defaultdict(list)
     for column, feature in enumerate(model.data.feature_names()):
         groups[feature.column].append(column)
-    correlations, shares = _correlations(sample, logits.softmax(dim=1)), {}
+    correlations, shares = _correlations(sample, model.target.means(logits)), {}
     for name in sorted(groups, key=lambda name: -correlations[groups[name]].norm())[:_TRIED]:
         altered = model.logits_of(without(sample, [Evidence(name, groups[name])]))
-        is_changed = altered.argmax(dim=1) != logits.argmax(dim=1)
+        is_changed = model.target.differ(altered, logits)
         shares[name] = float(is_changed[torch.isin(sample.nodes, centres)].float().mean())
     return dict(sorted(shares.items(), key=lambda item: -item[1]))
 

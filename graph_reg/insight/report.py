@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 import torch
 
-from graph_reg.data import NodeDataModule
 from graph_reg.insight import verdict
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.outputs import suspect_labels
 from graph_reg.insight.removal import column_importance
 from graph_reg.insight.scoring import assessment_of
 from graph_reg.insight.suggestion import lacks_label, suggestions
-from graph_reg.metrics.scores import TITLES, class_scores, headline
+from graph_reg.metrics.scores import TITLES
+from graph_reg.targets import Number
 from graph_reg.validation.estimate import LEAST_LABELS, Assessment
 
 _SUGGESTED = 10
+_POINTS = 600
 _KEPT_SHARES = (0.1, 0.25, 0.5, 0.75, 1.0)
 _MOST_CHARACTERS, _MOST_LINES = 120, 200
 
@@ -34,7 +35,9 @@ class Advice:
 def advise(model: FittedModel) -> Advice:
     data, count = model.data, min(_SUGGESTED, lacks_label(model.data).sum())
     # The last column is the empty one for the label.
-    table = suggestions(data, count, model.logits.softmax(dim=1)).iloc[:, :-1] if count else None
+    table = (
+        suggestions(data, count, model.target.doubts(model.logits)).iloc[:, :-1] if count else None
+    )
     # The trials run on a part of the graph, which a transductive model cannot take.
     return Advice({} if model.source.transductive else column_importance(model), table)
 
@@ -54,12 +57,13 @@ def render(model: FittedModel, result: dict[str, Any], advice: Advice) -> str:
     )
     environment.filters["percent"] = lambda share: "–" if share is None else f"{share:.0%}"
     environment.filters["short"] = _short
+    environment.filters["number"] = _number
     own, baselines = verdict.own_scores(result, stage), result.get("baselines", {}).get(stage, {})
-    score = headline(data.num_classes) if "roc_auc" in own else "acc"
+    score = verdict.score_of(result, stage)
     return environment.get_template("report.html").render(
         importance=advice.importance,
         suggestions=advice.suggestions,
-        doubts=suspect_labels(data, checked),
+        doubts=suspect_labels(model, checked),
         checked=len(checked.labels),
         result=result,
         title=data.title,
@@ -76,8 +80,11 @@ def render(model: FittedModel, result: dict[str, Any], advice: Advice) -> str:
         verdict=verdict,
         baselines=baselines,
         warnings=[*result.get("leaks", ()), *verdict.warnings(result, stage)],
-        classes=_classes(data, judged, model.class_counts()),
-        curve=_confidence_curve(judged),
+        task=data.task,
+        remarks=verdict.on_values(result, stage),
+        classes=[] if data.task == "number" else _classes(model, judged),
+        curve=_confidence_curve(judged) if data.task == "classes" else [],
+        scatter=_scatter(model.target, judged) if isinstance(model.target, Number) else None,
         reading=[*data.overview(), *result.get("notes", ())][:_MOST_LINES],
     )
 
@@ -87,28 +94,50 @@ def _short(value: Any, most: int = _MOST_CHARACTERS) -> str:
     return text if len(text) <= most else f"{text[:most]}…"
 
 
-def _classes(data: NodeDataModule, judged: Assessment, counts: list[int]) -> list[dict[str, Any]]:
-    """A figure that rests on too few labels is None."""
-    logits, classes = judged.logits, judged.labels.classes
-    found = class_scores("", logits, classes, data.class_names, judged.weights)
-    sizes = classes.bincount(minlength=data.num_classes).tolist()
-    weights = torch.ones(len(classes)) if judged.weights is None else judged.weights
-    # Counted in the heaviest labels, as one of those might have been wrong in place of many others.
-    chosen = logits.argmax(dim=1).bincount(weights, minlength=data.num_classes) / max(
-        weights.tolist(), default=1
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def _classes(model: FittedModel, judged: Assessment) -> list[dict[str, Any]]:
+    """Or the tags. A figure that rests on too few labels is None."""
+    target, logits, labels, counts = (
+        model.target,
+        judged.logits,
+        judged.labels,
+        model.class_counts(),
     )
+    found = target.further_scores("", logits, labels, judged.weights)
+    sizes, chosen = target.encoded(labels).sum(dim=0).int().tolist(), target.counts(logits)
+    if judged.weights is not None:
+        # Counted in the heaviest labels, as one of those might have been wrong in place of many.
+        shares = logits.argmax(dim=1).bincount(judged.weights, minlength=len(sizes))
+        chosen = (shares / judged.weights.max()).tolist()
     return [
         {
             "name": name,
             "judged": size,
             "predicted": count,
-            "precision": float(found[f"/precision/{name}"])
+            "precision": found.get(f"/precision/{name}")
             if min(size, times) >= LEAST_LABELS
             else None,
-            "recall": float(found[f"/recall/{name}"]) if size >= LEAST_LABELS else None,
+            "recall": found.get(f"/recall/{name}") if size >= LEAST_LABELS else None,
         }
-        for name, size, times, count in zip(data.class_names, sizes, chosen, counts, strict=True)
+        for name, size, times, count in zip(target.names, sizes, chosen, counts, strict=True)
     ]
+
+
+def _scatter(target: Number, judged: Assessment) -> dict[str, Any] | None:
+    """Held-out labels against their predictions, from 0 to 1 on the scale that the model learns."""
+    if len(judged.labels) < 2:
+        return None
+    some = torch.randperm(len(judged.labels), generator=torch.Generator().manual_seed(0))[:_POINTS]
+    points = torch.cat([target.encoded(judged.labels), judged.logits], dim=1)[some]
+    low, width = points.min(), (points.max() - points.min()).clamp_min(1e-6)
+    return {
+        "points": ((points - low) / width).tolist(),
+        "ticks": target.in_units(low + width * torch.linspace(0, 1, 5)).tolist(),
+        "radius": (target.radius or 0) / float(width),
+    }
 
 
 def _confidence_curve(judged: Assessment) -> list[dict[str, float]]:

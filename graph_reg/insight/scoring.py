@@ -5,12 +5,12 @@ from torch import Tensor
 
 from graph_reg.data.class_settings import class_shares
 from graph_reg.ensemble import Fold, Task
-from graph_reg.ensemble.fitting import CrossValidation, baselines_for
+from graph_reg.ensemble.fitting import CrossValidation, Validated, baselines_for
 from graph_reg.graph import Labels
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.suggestion import lacks_label
 from graph_reg.insight.verdict import Result
-from graph_reg.metrics.scores import all_scores, overall_scores
+from graph_reg.targets import Number, Target
 from graph_reg.validation.comparison import Comparison
 from graph_reg.validation.estimate import Assessment, assess
 from graph_reg.validation.held_out import Design, HeldOut
@@ -22,7 +22,7 @@ def baseline_scores(model: FittedModel, held_out: Labels) -> dict[str, dict[str,
     task, labels, found = Task.of(model.data), model.labels, {}
     for baseline in baselines_for(task):
         logits = baseline.logits(task, labels, baseline.fit(task, labels), held_out.nodes)
-        found[baseline.title] = overall_scores(logits, held_out.classes, model.data.class_names)
+        found[baseline.title] = task.target.overall_scores(logits, held_out)
     return found
 
 
@@ -31,7 +31,7 @@ def scores_on_test(model: FittedModel) -> Result:
     labels = model.data.test_labels
     if len(labels) == 0:
         return {}
-    found = all_scores("test", model.logits[labels.nodes], labels.classes, model.data.class_names)
+    found = model.target.all_scores("test", model.logits[labels.nodes], labels)
     return {name.replace("/", "_"): round(value, 7) for name, value in found.items()}
 
 
@@ -57,8 +57,8 @@ def _assess_part(model: FittedModel, stage: str) -> Assessment:
     fold = Fold(model.labels.nodes, labels.nodes)
     design = Design([fold], None if groups is None else groups[labels.nodes.numpy()])
     others, calibration = comparison.sample_of_others(labels), model.calibration.values
-    final = HeldOut(labels, model.logits[labels.nodes], model.logits[others], design)
-    offsets = torch.tensor(calibration.get("class_offsets", 0.0))
+    final = HeldOut(labels, model.logits[labels.nodes], model.logits[others], design, model.target)
+    offsets = torch.tensor(calibration.get("class_offsets", 0.0) if data.values is None else 0.0)
     plain, shares = final.adjusted(lambda logits: logits - offsets), calibration.get("class_shares")
     if look_picked_by_class(comparison, plain):
         unknown = class_shares(None, data.class_names)
@@ -78,7 +78,12 @@ def judgement(model: FittedModel, result: Result, stage: str) -> Result:
         "never_predicted": [name for name, count in counts if count == 0],
         "leaks": data.provenance.leaks,
     }
-    if f"{stage}_acc" not in result or stage in result.get("assessment", {}):
+    if isinstance(model.target, Number):
+        found |= {
+            "is_tamed": bool(model.target.bend),
+            "has_intervals": model.target.radius is not None,
+        }
+    if f"{stage}_loss" not in result or stage in result.get("assessment", {}):
         return found
     labels = data.test_labels if stage == "test" else data.val_labels
     added = {
@@ -89,28 +94,35 @@ def judgement(model: FittedModel, result: Result, stage: str) -> Result:
 
 
 def cross_validated_scores(
-    validation: CrossValidation, blend: list[float], assessment: Assessment, names: list[str]
+    validation: CrossValidation, blend: list[float], assessment: Assessment, target: Target
 ) -> Result:
     """Those of the members, of the baselines and, as validation scores, of the blend."""
-    logits, classes, weights = assessment.logits, assessment.labels.classes, assessment.weights
+    logits, labels, weights = assessment.logits, assessment.labels, assessment.weights
     offsets: Tensor | float = 0.0
     if shares := assessment.summary.get("assumed_shares"):  # The others learn of them too.
-        counts = classes.bincount(minlength=len(names)) + 0.5
+        counts = labels.classes.bincount(minlength=len(shares)) + 0.5
         offsets = (logits.new_tensor(list(shares.values())) / counts).log()
+
+    def of_member(each: Validated) -> dict[str, float]:
+        found = target.overall_scores(each.out_of_fold + offsets, labels, weights)
+        # The thresholds for tags suit only the blend.
+        return (
+            found
+            if labels.values is None
+            else {n: found[n] for n in target.shown_scores if n in found}
+        )
+
     members = [
         {"member": each.member.title, "weight": round(weight, 4), "seconds": round(each.seconds, 2)}
-        | overall_scores(each.out_of_fold + offsets, classes, names, weights)
+        | of_member(each)
         for each, weight in zip(validation.members, blend, strict=True)
     ]
-    baselines = {
-        each.member.title: overall_scores(each.out_of_fold + offsets, classes, names, weights)
-        for each in validation.baselines
-    }
+    baselines = {each.member.title: of_member(each) for each in validation.baselines}
     return {
         "notes": validation.notes,
         "members": members,
         "baselines": {"val": baselines},
-        **all_scores("val", logits, classes, names, weights),
+        **target.all_scores("val", logits, labels, weights),
         "estimate": assessment.summary["estimate"],
         "assessment": {"val": assessment.summary},
     }

@@ -20,11 +20,11 @@ _SAMPLE, _PICKS_A_SAMPLE = 2000, 200
 
 
 def suggestions(
-    data: NodeDataModule, count: int, probabilities: Tensor | None = None, seed: int = 0
+    data: NodeDataModule, count: int, doubts: Tensor | None = None, seed: int = 0
 ) -> pd.DataFrame:
     """The `count` nodes most worth labelling, best first, as a table with an empty label column.
 
-    With a model's `probabilities`, the nodes that it is unsure of count for more.
+    With a model's `doubts`, the nodes that it is unsure of count for more.
     """
     check_range("count", count, 1)
     is_open = lacks_label(data)
@@ -36,12 +36,11 @@ def suggestions(
     own = data.features @ Task.of(data).directions(_COMPONENTS)
     own -= own.mean(dim=0)
     known = torch.tensor(data.needs_prediction & ~is_open & ~data.is_skipped)
-    doubts = torch.ones(len(is_open))
-    if probabilities is not None:
-        doubts = 1 - probabilities.amax(dim=1).cpu()
-    elif len(data.labels[data.labels >= 0].unique()) == 1:  # A rare class lies far from these.
+    if doubts is None and len(data.labels[data.labels >= 0].unique()) == 1 and data.values is None:
+        # A rare class lies far from these.
         distances = torch.cdist(own, own[known][:_PICKS_A_SAMPLE]).amin(dim=1)
         doubts = (distances / distances.mean().clamp_min(1e-12)) ** 4
+    doubts = torch.ones(len(is_open)) if doubts is None else doubts
     nodes = _cover(*_places(data.graph, own), known, torch.tensor(is_open), doubts, count, seed)
     table = data.describe(nodes.numpy())
     table.insert(1, SUGGESTED, np.arange(1, count + 1))

@@ -1,17 +1,30 @@
 """What a run's result says about the method, in a table and in plain words."""
 
+import math
 from typing import Any
 
 from tabulate import tabulate
 
 from graph_reg.core.terminal import printable
-from graph_reg.metrics.scores import TITLES, headline
+from graph_reg.metrics.scores import TITLES, formatted
 from graph_reg.tables.table import listing
+from graph_reg.targets import TARGETS, Target
 
 Result = dict[str, Any]
 COMPARISON_ONLY = (
     "These scores compare the models on labelled nodes. They do not hold for the other nodes."
 )
+
+
+def target_of(result: Result) -> Target:
+    """As far as a result shows it: enough to say which scores count."""
+    return TARGETS[result.get("task", "classes")]([""] * result["num_classes"])
+
+
+def score_of(result: Result, stage: str) -> str:
+    """The one that the run is judged by, if its labels define that."""
+    target = target_of(result)
+    return target.headline if f"{stage}_{target.headline}" in result else target.epoch_score
 
 
 def stage_of(result: Result) -> str:
@@ -28,7 +41,9 @@ def describe(result: Result) -> str:
     """What to expect, any members, the comparison with the baselines, and warnings."""
     stage = stage_of(result)
     assessment = result.get("assessment", {}).get(stage, {})
-    blocks = ["\n".join([*expectation(assessment), *differences(assessment)])]
+    blocks = [
+        "\n".join([*expectation(assessment), *on_values(result, stage), *differences(assessment)])
+    ]
     if "members" in result and has_enough_labels(result, "val"):
         rows = [(row["member"], row) for row in result["members"]]
         blocks += [_table("Member, cross-validated", rows, result, weight=".2f", seconds=".1f")]
@@ -47,13 +62,40 @@ def expectation(assessment: Result) -> list[str]:
         return ["No label was held out, so there is no score; Auto estimates its own."]
     if not (estimate := assessment["estimate"]):
         return [f"There is no estimate for the unlabelled nodes. {assessment['withheld']}"]
-    low, high = estimate["interval"]
+    score = estimate["score"]
+    value, low, high = (
+        formatted(score, each) for each in [estimate["value"], *estimate["interval"]]
+    )
     return [
         *map(ranking, assessment["top_ranked"]),
-        f"Expected {TITLES[estimate['score']]} on the unlabelled nodes: "
-        f"{estimate['value']:.1%} (95% interval {low:.1%} to {high:.1%}).",
+        f"Expected {TITLES[score]} on the unlabelled nodes: {value} "
+        f"(95% interval {low} to {high}).",
         *assumptions(assessment),
     ]
+
+
+def on_values(result: Result, stage: str) -> list[str]:
+    """What a reader must know of the scores and the outputs for tags or a number."""
+    task, lines = result.get("task"), []
+    if task == "tags" and has_enough_labels(result, stage):
+        lines.append("Average precision and ROC AUC are the means over the tags.")
+    if task != "number":
+        return lines
+    if result.get("is_tamed"):
+        lines.append(
+            "The numbers have a heavy tail, so they are learned and scored on a logarithmic scale. "
+            "A prediction is thus a typical value, and no mean."
+        )
+    if not result.get("has_intervals"):
+        lines.append("Too few labels were held out for intervals, so low and high are blank.")
+    elif result.get("assessment", {}).get(stage, {}).get("estimate"):
+        lines.append("Nine in ten true values should lie between low and high.")
+    else:
+        lines.append(
+            "Nine in ten held-out labels lie between low and high. For the other nodes, it may be "
+            "fewer."
+        )
+    return lines
 
 
 def ranking(top: Result) -> str:
@@ -96,22 +138,26 @@ def warnings(result: Result, stage: str) -> list[str]:
     """Sentences on baselines that win, and on classes that are never predicted."""
     method, own, lines = result["method"], own_scores(result, stage), []
     baselines = result["baselines"][stage] if has_enough_labels(result, stage) else {}
-    score = headline(result["num_classes"]) if "roc_auc" in own else "acc"
-    winners = [name for name, found in baselines.items() if found[score] > own[score]]
+    score = score_of(result, stage)
+    winners = [
+        name for name, found in baselines.items() if found.get(score, -math.inf) > own[score]
+    ]
     if winners:
         best = max(winners, key=lambda name: baselines[name][score])
         advice = "More labels may help" if "members" in result else "Try --model Auto"
         lines.append(
-            f"A simple baseline wins: {best} has {baselines[best][score]:.1%} {TITLES[score]}, and "
-            f"{method} {own[score]:.1%}. {advice}."
+            f"A simple baseline wins: {best} has {formatted(score, baselines[best][score])} "
+            f"{TITLES[score]}, and {method} {formatted(score, own[score])}. {advice}."
         )
     elif (
-        baselines
+        "majority class" in baselines
         and not result["assessment"][stage].get("top_ranked")
         and own["acc"] <= baselines["majority class"]["acc"]
     ):
         lines.append(f"{method} is right no more often than always naming the majority class.")
-    if never := result.get("never_predicted"):
+    if (never := result.get("never_predicted")) and result.get("task") == "tags":
+        lines.append(f"{method} gives no node the tag(s) {listing(never)}.")
+    elif never:
         lines.append(
             f"{method} never predicts the class(es) {listing(never)}. If they matter, label more "
             "of them or set class_weight to balanced."
@@ -124,15 +170,16 @@ def own_scores(result: Result, stage: str) -> dict[str, float]:
 
 
 def _table(title: str, rows: list[tuple[str, Result]], result: Result, **further: str) -> str:
-    shown = ["acc", "balanced_acc"]
-    if result["num_classes"] == 2:
-        shown += ["roc_auc", "average_precision"]
-    formats = dict.fromkeys(shown, ".1%") | further
+    shown = target_of(result).shown_scores
     cells = [
-        [name, *(format(row[key], form) if key in row else "" for key, form in formats.items())]
+        [
+            name,
+            *(formatted(key, row[key]) if key in row else "" for key in shown),
+            *(format(row[key], form) for key, form in further.items()),
+        ]
         for name, row in rows
     ]
-    headers = [title, *(TITLES.get(key, key) for key in formats)]
+    headers = [title, *(TITLES[key] for key in shown), *further]
     return tabulate(
-        cells, headers, disable_numparse=True, colalign=["left", *["right"] * len(formats)]
+        cells, headers, disable_numparse=True, colalign=["left", *["right"] * len(headers[1:])]
     )

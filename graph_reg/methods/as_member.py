@@ -52,6 +52,7 @@ class MethodMember(Member):
 
     def __init__(self, method: type[Method], settings: dict[str, Any]) -> None:
         self.method, self.settings = method, settings
+        self.tasks = method.supported_tasks
         self.reads_labels = isinstance(self._new(seed=0), LabelReader)
 
     @property
@@ -87,8 +88,14 @@ class _Fold(NodeDataModule):
         classes = torch.full((task.graph.num_nodes,), -1).index_copy(
             0, labels.nodes, labels.classes
         )
-        self._adopt(task.features, task.graph, classes, list(map(str, range(task.num_classes))))
+        values, target = labels.values, task.target
+        if values is not None:
+            values = values.new_zeros(len(classes), task.num_classes).index_copy(
+                0, labels.nodes, values
+            )
+        self._adopt(task.features, task.graph, classes, target.names, target.task, values)
         self._use_split(Split(labels.nodes))
+        self.target = target  # All members must predict on one scale.
         self.has_suggested_labels = not task.has_fair_shares
 
     def setup(self, stage: str | None = None) -> None:

@@ -23,7 +23,15 @@ from graph_reg.data.class_settings import (
     class_shares,
     class_weights,
 )
-from graph_reg.ensemble import MEMBERS, Ensemble, Member, Task, draw_folds, fit_ensemble
+from graph_reg.ensemble import (
+    MEMBERS,
+    USUAL_MEMBERS,
+    Ensemble,
+    Member,
+    Task,
+    draw_folds,
+    fit_ensemble,
+)
 from graph_reg.graph import Batch, EvaluationBatch, Labels
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.scoring import cross_validated_scores
@@ -46,7 +54,7 @@ class Auto(LabelReader):
 
     Args:
         members: The models to try. By default gcn, residual, trees, smoothed, neighbors, columns
-            and propagation.
+            and propagation; for tags and numbers also corrected.
         extra_members: More of them: methods or members of your own, each by name, by import path
             or as `{NASA: {alpha: 1}}`. From Python, also classes and new modules.
         folds: The number of folds in the cross-validation.
@@ -64,6 +72,7 @@ class Auto(LabelReader):
     """
 
     cross_validates = True
+    supported_tasks = ("classes", "tags", "number")
     _not_resumed = ("ensemble", "_assessment")
 
     def __init__(
@@ -79,7 +88,7 @@ class Auto(LabelReader):
         super().__init__()
         self.members: list[Member] = []
         chosen = {
-            "members": MEMBERS if members is None else members,
+            "members": USUAL_MEMBERS if members is None else members,
             "extra_members": extra_members,
         }
         for setting, given in chosen.items():
@@ -88,6 +97,7 @@ class Auto(LabelReader):
             self.hparams[setting] = [name for _, name in built]
         if not self.members:
             raise GraphRegError(f"members is empty; name some of {', '.join(MEMBERS)}.")
+        self._chooses_members = members is None
         self.folds = check_range("folds", folds, 2, 100)
         self.epochs = check_range("epochs", epochs, 1)
         self.class_weight = check_class_weight(class_weight)
@@ -95,6 +105,22 @@ class Auto(LabelReader):
         self.adaptive = adaptive
         self.ensemble: Ensemble | None = None
         self._assessment: Assessment | None = None
+
+    def adapt_to(self, data: NodeDataModule) -> None:
+        super().adapt_to(data)
+        self._complete_members(data.task)
+        if unable := [member.title for member in self.members if data.task not in member.tasks]:
+            raise GraphRegError(
+                f"The member {unable[0]} cannot take the task {data.task}; remove it."
+            )
+
+    def _complete_members(self, task: str) -> None:
+        """By default, all that suit the task."""
+        names = self.hparams["members"]
+        for name, kind in MEMBERS.items():
+            if self._chooses_members and name not in names and task in kind.tasks:
+                self.members.insert(len(names), kind())
+                names.append(name)
 
     def learn(self, data: NodeDataModule) -> Labels:
         labels, epochs = data.seen_labels, int(min(self.epochs, planned_epochs(self.trainer)))
@@ -112,9 +138,14 @@ class Auto(LabelReader):
             self._progress,
             comparison.sample_of_others(labels),
         )
-        plain = HeldOut(validation.labels, validation.logits, validation.of_others, design)
+        plain = HeldOut(
+            validation.labels, validation.logits, validation.of_others, design, data.target
+        )
         self._assessment = self._calibrate(data, comparison, plain, ensemble.offsets)
-        scores = cross_validated_scores(validation, ensemble.blend.weights, self._assessment, names)
+        target = data.target.calibrated(self.calibration)
+        scores = cross_validated_scores(
+            validation, ensemble.blend.weights, self._assessment, target
+        )
         self.ensemble, self.findings = ensemble, {"epochs": epochs, **scores}
         return labels
 
@@ -122,6 +153,10 @@ class Auto(LabelReader):
         self, data: NodeDataModule, comparison: Comparison, plain: HeldOut, offsets: Tensor
     ) -> Assessment:
         """Correct for the class shares if need be, and assess what then predicts."""
+        if data.values is not None:
+            self.calibration = data.target.calibration(plain.logits, plain.labels)
+            final = plain.adjusted(self.calibration)
+            return assess(data, comparison, final, final, None)
         shares, is_asked = None, self.assumed_shares is not None
         if is_asked or look_picked_by_class(comparison, plain):
             given = class_shares(self.assumed_shares, data.class_names)
@@ -192,6 +227,7 @@ class Auto(LabelReader):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
         saved = checkpoint["hyper_parameters"]
+        self._complete_members(self.predicts.task)
         for name in ("members", "extra_members", "folds", "epochs", "class_weight"):
             if plain_settings(self.hparams)[name] != saved[name]:
                 raise GraphRegError(

@@ -64,7 +64,7 @@ class NodeClassifier(Method):
         backbone_args: Further arguments of the backbone's class, such as `{heads: 4}`.
         monitor: The validation score that chooses the best epoch: val/loss, val/acc,
             val/balanced_acc, val/macro_f1, val/roc_auc, val/average_precision,
-            val/precision/<class> or val/recall/<class>.
+            val/precision/<class> or val/recall/<class>; for tags also val/micro_f1; or val/r2.
         class_weight: Each class's weight in the loss, as in `{fraud: 10}`. With `balanced`, all
             classes count alike, however rare.
         class_shares: The classes' shares of the unlabelled nodes, if the labels have other ones:
@@ -126,6 +126,10 @@ class NodeClassifier(Method):
         raise GraphRegError(
             f"{type(self).__name__} defines no losses(batch); define it, or use Supervised."
         )
+
+    def supervised_loss(self, logits: Tensor, train: Labels) -> dict[str, Tensor]:
+        """The term for the labels, of whichever kind they are, given the logits of all nodes."""
+        return {self.predicts.loss_name: self.predicts.loss(logits, train)}
 
     def backbone_inputs(self, features: Features, graph: Graph) -> tuple[Features, Graph]:
         """What the backbone gets in their place, in evaluation too."""

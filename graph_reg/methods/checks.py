@@ -24,7 +24,7 @@ from graph_reg.data import NodeDataModule
 from graph_reg.data.class_settings import ClassShares, class_shares
 from graph_reg.graph import HOST, Batch, Features, Graph, conversion
 from graph_reg.graph.fingerprint import Fingerprint
-from graph_reg.metrics.scores import CHEAP_SCORES, class_scores
+from graph_reg.metrics.scores import CHEAP_SCORES
 from graph_reg.tables.table import listing
 
 # Bytes that a supervised step needs at its peak, beyond the graph itself.
@@ -112,6 +112,19 @@ def check_protocol(method: Any, batch_size: int | None, inductive: bool) -> None
         )
 
 
+def check_task(method: Any, task: str) -> None:
+    if task not in method.supported_tasks:
+        able = "Auto or Supervised" if task == "number" else "Auto, Supervised, NASA or DropEdge"
+        raise GraphRegError(
+            f"{type(method).__name__} predicts {' or '.join(method.supported_tasks)}, and the task "
+            f"is {task}; choose {able}."
+        )
+    settings = {"class_weight": method.class_weight, "class_shares": method.assumed_shares}
+    for name, value in settings.items():
+        if value is not None and task != "classes":
+            raise GraphRegError(f"{name} needs classes, and the task is {task}; leave it out.")
+
+
 def check_own_graph(
     method: object, known_by: Fingerprint, features: Features, graph: Graph
 ) -> None:
@@ -131,14 +144,18 @@ def check_monitor(monitor: str, data: NodeDataModule) -> None:
     classes = data.val_labels.classes
     if len(classes) == 0 and monitor != "val/loss":
         raise GraphRegError(f"monitor is {monitor}, and no label validates; remove the monitor.")
-    if monitor in _CHEAP_MONITORS:
+    if monitor == "val/loss":
         return
     logits = torch.zeros(len(classes), data.num_classes)
-    if monitor not in class_scores("val", logits, classes, data.class_names):
-        present = [data.class_names[number] for number in classes.unique()]
+    if monitor not in data.target.all_scores("val", logits, data.val_labels):
+        labels = f"labels of the task {data.task}"
+        if data.task == "classes":
+            labels = (
+                f"labels of the classes {listing([data.class_names[n] for n in classes.unique()])}"
+            )
         raise GraphRegError(
-            f"monitor is {monitor}, which validation labels of the classes {listing(present)} do "
-            "not define; choose another, or validate on more labels."
+            f"monitor is {monitor}, which validation {labels} do not define; choose another, or "
+            "validate on more labels."
         )
 
 

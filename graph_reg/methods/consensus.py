@@ -33,6 +33,8 @@ class Consensus(NASA):
         >>> predictor = train(Consensus(views=3), data, max_epochs=30)
     """
 
+    supported_tasks = ("classes",)
+
     def __init__(
         self,
         views: int = 2,

@@ -22,6 +22,7 @@ class DropEdge(NodeClassifier):
     """
 
     needs_edges = True
+    supported_tasks = ("classes", "tags")
     search_space = {**NodeClassifier.search_space, "drop_rate": tenths(0.9)}
 
     def __init__(self, drop_rate: float = 0.3, **kwargs: Any) -> None:
@@ -30,4 +31,4 @@ class DropEdge(NodeClassifier):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         logits = self(batch.features, drop_edges(batch.graph, self.drop_rate))
-        return {"cross_entropy": batch.train.cross_entropy(logits)}
+        return self.supervised_loss(logits, batch.train)

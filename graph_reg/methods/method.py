@@ -34,7 +34,7 @@ from graph_reg.insight.fitted import FittedModel, open_nodes
 from graph_reg.methods import checks
 from graph_reg.methods.memo import Memo
 from graph_reg.metrics.calibration import Population, TemperatureScaling
-from graph_reg.metrics.scores import class_scores, scores
+from graph_reg.targets import Classes, stored_target
 
 # The Trainer's settings that change a run's result, and so carry over when it is resumed.
 _TRAINER_SETTINGS = (
@@ -63,6 +63,8 @@ class Method(LightningModule):
     """The setting `class_shares`."""
     search_space: SearchSpace = {}
     """What `tune` searches: for each of the class's settings, a list of choices or a range."""
+    supported_tasks: tuple[str, ...] = ("classes",)
+    """Of classes, tags and number."""
     needs_whole_graph = False
     """Whether mini-batches are refused."""
     transductive = False
@@ -87,6 +89,8 @@ class Method(LightningModule):
         self.data_state: dict[str, Any] = {}
         self.optimization: dict[str, Any] = {}
         """Any `optimizer` and `lr_scheduler` that the settings name."""
+        self.predicts: Any = Classes([])
+        """The data's `Target`, which has the loss for its kind of label."""
         self.calibration = TemperatureScaling()
         self.recorded: dict[str, list[Tensor]] = defaultdict(list)
         """What `record` has been given in this epoch."""
@@ -113,7 +117,10 @@ class Method(LightningModule):
 
     def adapt_to(self, data: NodeDataModule) -> None:
         """Get ready for this data, or refuse it. It may be called several times in any stage."""
+        checks.check_task(self, data.task)
         self.build(data.num_features, data.num_classes)
+        # Lightning prints the names of the scores.
+        self.predicts = replace(data.target, names=list(map(printable, data.class_names)))
 
     def try_out(self, batch: Batch) -> None:
         """Refuse, before the first step, what would go wrong in training on such a batch."""
@@ -142,6 +149,8 @@ class Method(LightningModule):
         if self.sizes:
             return
         self.sizes = sizes
+        if not self.predicts.names:
+            self.predicts = Classes(list(map(str, range(num_classes))))
         try:
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(self.seed)
@@ -164,6 +173,7 @@ class Method(LightningModule):
             self.edge_masks,
             self.device,
             self.calibration.values.get("class_offsets"),
+            self.predicts.calibrated(self.calibration),
         )
         predictor.training = self.training
         return predictor
@@ -197,7 +207,9 @@ class Method(LightningModule):
         batch = data.evaluation_batch().to(self.device)
         with torch.no_grad(), evaluating(self):
             logits = self.calibration(self.evaluate(batch).cpu())
-        return FittedModel(data, labels, logits, self, self.calibration)
+        return FittedModel(
+            data, labels, logits, self, self.calibration, data.target.calibrated(self.calibration)
+        )
 
     # Scoring.
 
@@ -226,16 +238,11 @@ class Method(LightningModule):
             everyone, labelled = self.evaluate(batch), torch.cat([train.nodes, val.nodes])
             logits, population = everyone[labelled], self._population(everyone, labelled, batch)
         train_logits, val_logits = logits.split_with_sizes([len(train), len(val)])
-        values = scores("train", train_logits, train.classes, train.class_weights)
-        values |= scores("val", val_logits, val.classes, val.class_weights)
+        values = self.predicts.cheap_scores("train", train_logits, train)
+        values |= self.predicts.cheap_scores("val", val_logits, val)
         if each_class:
-            values |= class_scores("val", val_logits, val.classes, self._printable_classes)
-        return values, TemperatureScaling(val_logits, val.classes, population)
-
-    @property
-    def _printable_classes(self) -> list[str]:
-        """Lightning prints the names of the scores."""
-        return list(map(printable, data_of(self.trainer).class_names))
+            values |= self.predicts.further_scores("val", val_logits, val)
+        return values, self.predicts.calibration(val_logits, val, population)
 
     def _population(self, logits: Tensor, labelled: Tensor, batch: Batch) -> Population:
         """What `class_shares` describes, given the logits of all the batch's nodes."""
@@ -259,17 +266,15 @@ class Method(LightningModule):
 
     def test_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
         """The test nodes' logits, uncalibrated."""
-        logits, classes = self.evaluate(batch, batch.held_out.nodes), batch.held_out.classes
-        decisive = self.calibration.decisive(logits)
-        self.record(scores("test", decisive, classes))
-        self.record(self.calibration.errors("test", logits, classes))
-        self.record(class_scores("test", decisive, classes, self._printable_classes))
+        logits = self.evaluate(batch, batch.held_out.nodes)
+        self.record(self.predicts.test_scores(logits, batch.held_out, self.calibration))
         return logits
 
     def predict_step(self, batch: EvaluationBatch, batch_idx: int) -> Tensor:
-        """Every node's class probabilities, calibrated on the validation nodes."""
-        logits = self.calibration(self.evaluate(batch))
-        return by_class_id(logits, data_of(self.trainer).class_ids).softmax(dim=1)
+        """Every node's probabilities, or its number and interval, calibrated on held-out labels."""
+        logits, data = self.calibration(self.evaluate(batch)), data_of(self.trainer)
+        data.target = data.target.calibrated(self.calibration)  # For `prediction_table`.
+        return data.target.predicted(by_class_id(logits, data.class_ids))
 
     # Getting ready for a stage.
 
@@ -380,6 +385,8 @@ class Method(LightningModule):
         self.calibration = TemperatureScaling.from_values(saved["calibration"])
         known_by = checkpoint.get("fingerprint")
         self.fingerprint = Fingerprint.from_state(known_by) if known_by else None
+        if "target" in self.data_state:
+            self.predicts = stored_target(self.data_state["target"])
         self.build(**saved["sizes"])
         if trainer is not None:
             self.adapt_to(data_of(trainer))

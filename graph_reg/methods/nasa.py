@@ -11,7 +11,7 @@ from graph_reg.core.settings import tenths
 from graph_reg.graph import Batch, Graph
 from graph_reg.graph.loaders import WholeGraph
 from graph_reg.methods.pseudo_labels import PseudoLabelMethod
-from graph_reg.metrics.losses import Reduction, log_softmax, neighbor_constrained_loss
+from graph_reg.metrics.losses import Reduction, neighbor_constrained_loss
 
 
 class NASA(PseudoLabelMethod):
@@ -34,6 +34,7 @@ class NASA(PseudoLabelMethod):
     """
 
     memory_factor = 1.7
+    supported_tasks: tuple[str, ...] = ("classes", "tags")
     _not_resumed = ("_drawn",)
     search_space = {
         "dropout": tenths(0.9),
@@ -81,11 +82,11 @@ class NASA(PseudoLabelMethod):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         if self.ramp == 0:
-            return {"cross_entropy": batch.train.cross_entropy(self(batch.features, batch.graph))}
+            return self.supervised_loss(self(batch.features, batch.graph), batch.train)
         view = self.view_of(batch)
         logits = self(view.features, view.graph)
         return {
-            "cross_entropy": view.train.cross_entropy(logits),  # Eq. 5
+            **self.supervised_loss(logits, view.train),  # Eq. 5
             "neighbor": self.ramp * self.alpha * self.neighbor_loss(logits, view),  # Eq. 8
         }
 
@@ -98,7 +99,7 @@ class NASA(PseudoLabelMethod):
     def neighbor_loss(self, logits: Tensor, view: Batch) -> Tensor:
         """Eq. 6 and 7 on an augmented view, with our alignment."""
         return neighbor_constrained_loss(
-            log_softmax(logits),
+            self.predicts.log_distributions(logits),
             self.voters(view),
             self.temperature,
             adjust=lambda votes: self.align(votes, view.train),

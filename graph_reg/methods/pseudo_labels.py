@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from graph_reg.core.errors import check_range
@@ -49,7 +48,7 @@ class PseudoLabelMethod(WarmUpMethod):
         self._target = None
         if len(data.train_labels):
             is_fair = not data.has_suggested_labels
-            self._target = _default_target(data.train_labels, data.num_classes, is_fair)
+            self._target = self._default_target(data.train_labels, is_fair)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -68,13 +67,11 @@ class PseudoLabelMethod(WarmUpMethod):
 
     def align(self, probabilities: Tensor, train: Labels) -> Tensor:
         """Every node's class probabilities, moved towards the training labels' class shares."""
-        shares, strength = self._target or _default_target(train, probabilities.shape[1])
+        shares, strength = self._target or self._default_target(train)
         strength = strength if self.alignment is None else self.alignment
         return align_class_shares(probabilities, shares.to(probabilities.device), strength)
 
-
-def _default_target(train: Labels, num_classes: int, is_fair: bool = True) -> tuple[Tensor, float]:
-    """The labels' class shares, and how strongly pseudo-labels are held to them by default."""
-    known = train.classes[train.classes >= 0]  # A later graph may have classes that are new.
-    shares = torch.bincount(known, minlength=num_classes) / len(train)
-    return shares, automatic_alignment(len(train) / num_classes, is_fair)
+    def _default_target(self, train: Labels, is_fair: bool = True) -> tuple[Tensor, float]:
+        """The labels' class shares, and how strongly pseudo-labels are held to them by default."""
+        strength = automatic_alignment(len(train) / len(self.predicts.names), is_fair)
+        return self.predicts.label_shares(train), strength

@@ -1,7 +1,9 @@
 """Confidence that means what it says: temperature scaling (Guo et al. 2017), and class shares."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -124,8 +126,9 @@ class TemperatureScaling:
         classes: Tensor | None = None,
         population: Population | None = None,
     ) -> None:
-        self._sample = None if logits is None or classes is None else (logits, classes)
-        self._population = population
+        self._fit: Callable[[], dict[str, Any]] | None = None
+        if logits is not None and classes is not None:
+            self._fit = partial(_fit_classes, logits, classes, population)
         self._values: dict[str, Any] = {"temperature": 1.0}
 
     @classmethod
@@ -134,17 +137,18 @@ class TemperatureScaling:
         calibration._values = values
         return calibration
 
+    @classmethod
+    def deferred(cls, fit: Callable[[], dict[str, Any]]) -> "TemperatureScaling":
+        """With the `values` that `fit` will give."""
+        calibration = cls()
+        calibration._fit = fit
+        return calibration
+
     @property
     def values(self) -> dict[str, Any]:
         """What was fitted, and the validation nodes' calibration error without and with it."""
-        if self._sample is not None:
-            logits, classes = (tensor.cpu() for tensor in self._sample)
-            if self._population is None:
-                self._values = {"temperature": fit_temperature(logits, classes)}
-            else:
-                self._values = fit_to_population(logits, classes, self._population)
-            self._sample = self._population = None
-            self._values |= self.errors("val", logits, classes)
+        if self._fit is not None:
+            self._values, self._fit = self._fit(), None
         return self._values
 
     def __call__(self, logits: Tensor) -> Tensor:
@@ -164,3 +168,12 @@ class TemperatureScaling:
             f"{stage}/ece_before": calibration_error(logits.softmax(dim=1), classes),
             f"{stage}/ece_after": calibration_error(self(logits).softmax(dim=1), classes),
         }
+
+
+def _fit_classes(logits: Tensor, classes: Tensor, population: Population | None) -> dict[str, Any]:
+    logits, classes = logits.cpu(), classes.cpu()
+    if population is None:
+        values = {"temperature": fit_temperature(logits, classes)}
+    else:
+        values = fit_to_population(logits, classes, population)
+    return values | TemperatureScaling.from_values(values).errors("val", logits, classes)

@@ -17,11 +17,13 @@ TITLES = {
     "acc": "accuracy",
     "balanced_acc": "balanced accuracy",
     "macro_f1": "macro-F1",
+    "micro_f1": "micro-F1",
+    "r2": "R²",
     "roc_auc": "ROC AUC",
     "average_precision": "average precision",
 }
-CHEAP_SCORES = ("loss", "acc", "balanced_acc", "macro_f1")
-"""Those of `scores`, which every epoch gets."""
+CHEAP_SCORES = ("loss", "acc", "balanced_acc", "macro_f1", "micro_f1", "r2")
+"""Those that every epoch gets, as far as its labels have them."""
 _Z = 1.96
 # The folds' models share most of their labels, so their mistakes are not independent.
 _INFLATION = 1.25
@@ -39,6 +41,10 @@ def title_of(score: str, setting: str = "metric") -> str:
             "recall/<class>."
         )
     return TITLES[score]
+
+
+def formatted(score: str, value: float, digits: int = 1) -> str:
+    return f"{value:.{digits + 2}f}" if score == "r2" else f"{value:.{digits}%}"
 
 
 def check_monitor_name(monitor: str, setting: str = "monitor") -> str:
@@ -154,21 +160,13 @@ def class_scores(
     return values
 
 
-def all_scores(
-    stage: str, logits: Tensor, classes: Tensor, names: Sequence[str], weights: Tensor | None = None
-) -> dict[str, float]:
-    """`scores` and `class_scores` together, as plain numbers."""
-    found = scores(stage, logits, classes, None, weights)
-    found |= class_scores(stage, logits, classes, names, weights)
-    return {name: float(value) for name, value in found.items()}
-
-
 def overall_scores(
     logits: Tensor, classes: Tensor, names: Sequence[str], weights: Tensor | None = None
 ) -> dict[str, float]:
-    """Those in `TITLES` that the labels define."""
-    found = all_scores("", logits, classes, names, weights)
-    return {name: round(found[f"/{name}"], 7) for name in TITLES if f"/{name}" in found}
+    """Those in `TITLES` that the classes define."""
+    found = scores("", logits, classes, None, weights)
+    found |= class_scores("", logits, classes, names, weights)
+    return {name: round(float(found[f"/{name}"]), 7) for name in TITLES if f"/{name}" in found}
 
 
 def score_variance(score: str, value: Any, classes: Tensor) -> Any:
@@ -181,6 +179,11 @@ def score_variance(score: str, value: Any, classes: Tensor) -> Any:
     return value * (1 - value) / pairs * (1 + (count / 2 - 1) * overlap)
 
 
+def inflation(count: int, others: int) -> float:
+    """From the variance of a score on so many labels to that of its gap from so many others'."""
+    return _INFLATION * (1 + count / max(count, others))
+
+
 def score_interval(
     score: str, estimate: float, classes: Tensor, others: int, design_effect: float = 1.0
 ) -> list[float]:
@@ -191,6 +194,6 @@ def score_interval(
     """
     scores, count = np.linspace(0, 1, 2001), len(classes)
     variance = design_effect * score_variance(score, scores, classes)
-    variance *= _INFLATION * (1 + count / max(count, others))
+    variance *= inflation(count, others)
     kept = scores[np.abs(scores - estimate) <= _Z * np.sqrt(variance) + scores[1]]
     return [round(float(kept[0]), 4), round(float(kept[-1] + _GAIN * (1 - kept[-1])), 4)]

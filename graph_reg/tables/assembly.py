@@ -12,7 +12,7 @@ import pandas as pd
 import scipy.sparse
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.tables import edges, identity, labels, roles
+from graph_reg.tables import edges, identity, labels, roles, tasks
 from graph_reg.tables.cells import holds_sequences
 from graph_reg.tables.edge_leaks import without_leaking_edges
 from graph_reg.tables.encoders import (
@@ -53,6 +53,8 @@ class Tables:
     ids: Ids
     labels: np.ndarray
     """Class numbers; -1 for none, and -2 for a label that the model does not know."""
+    values: np.ndarray | None
+    """The tags or the number, if that is the task. `labels` are then their strata."""
     class_values: list[Any]
     are_suggested: bool
     """Whether some labelled nodes were chosen by `suggest`."""
@@ -110,15 +112,14 @@ def read_tables(
     answers = read_answers(inputs, label_files, old, options, notes)
     table = replace(answers.table, formats=deepcopy(trained.formats) if trained else Formats())
 
-    label = taken.get("label")
     if trained:
-        names, earlier_values = trained.class_names, trained.class_values
+        known = trained.labels, trained.class_names, trained.class_values
+        labelled = tasks.read_labels(table, taken.get("label"), options, *known, notes)
     else:
-        names = earlier_values = labels.find_classes(
-            table, taken["label"], options, may_lack_labels
-        )
-    classes = labels.read_classes(table, label, options, names, notes)
-    values = labels.class_values(table.cells.get(label), classes, earlier_values)
+        labelled = tasks.find_labels(table, taken["label"], options, may_lack_labels, notes)
+    classes = labelled.classes
+    if answers.new_classes and labelled.values is None:
+        notes.append(f"has classes that only the label files name: {listing(answers.new_classes)}")
     parts = _stated_parts(table, taken.get("split"), classes, answers, notes)
     read = partial(edges.read_edges, lists, options, ids)
     links = read(trained.edges if trained else None)
@@ -156,8 +157,9 @@ def read_tables(
             encoder.find_leaks(output, source, guard)
         schema = Schema(
             layout=layout,
-            class_names=names,
-            class_values=values if labels.are_plain(values) else names,
+            class_names=labelled.names,
+            class_values=labelled.typed if labels.are_plain(labelled.typed) else labelled.names,
+            labels=labelled.rules,
             node_types=node_types,
             edges=links.rules,
             feature_file=file.digests if file else None,
@@ -183,7 +185,8 @@ def read_tables(
         table=table,
         ids=ids,
         labels=classes,
-        class_values=values,
+        values=labelled.values,
+        class_values=labelled.typed,
         are_suggested=answers.are_suggested,
         is_skipped=(answers.is_skipped | np.isin(ids.hashes, schema.skipped)) & (classes == -1),
         needs_prediction=eligible,
@@ -216,6 +219,8 @@ def _check_sources(sources: Sources, options: Options, trained: Schema) -> None:
         if bool(as_list(getattr(sources, setting))) != (then is not None):
             how = "without" if then is None else "with"
             raise GraphRegError(f"The model was trained {how} --data.{setting}; do the same now.")
+    if options.task not in (None, trained.labels.task):
+        raise GraphRegError(f"The model's task is {trained.labels.task}; leave that setting out.")
     # Only the names are compared, as the model's folder may have moved.
     if options.text_model and Path(options.text_model).name != Path(trained.text_model or "").name:
         raise GraphRegError(

@@ -30,7 +30,7 @@ _OTHER_FORMATS = {
     **dict.fromkeys([".pkl", ".pickle", ".pt"], "a pickle"),
     **dict.fromkeys([".feather", ".arrow"], "an Arrow file"),
 }
-_OWN_COLUMNS = ({"id", "prediction", "confidence"}, {"id", "suggested"})
+_OWN_COLUMNS = ({"id", "prediction", "split"}, {"id", "suggested"})
 _INSPECTED_ROWS = 200
 
 

@@ -15,7 +15,7 @@ from graph_reg.tables.inputs import Inputs
 from graph_reg.tables.labels import USUAL_LABEL, are_blanks, class_keys
 from graph_reg.tables.options import Options
 from graph_reg.tables.spelling import canonical
-from graph_reg.tables.table import Table, as_text, listing, normal
+from graph_reg.tables.table import Table, as_text, normal
 
 SUGGESTED = "suggested"
 """The column of ranks by which a file shows that its nodes are no random sample."""
@@ -31,12 +31,14 @@ class Answers:
         is_given: Marks the nodes that they label.
         is_skipped: Marks those that they answer with `?` or the like.
         are_suggested: Whether `suggest` chose some of the nodes.
+        new_classes: Those that the node table, which has labels, lacks.
     """
 
     table: Table
     is_given: np.ndarray
     is_skipped: np.ndarray
     are_suggested: bool
+    new_classes: list[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +82,7 @@ def read_answers(
         except GraphRegError:
             notes.append(f"could not read {source} again; the model remembers what it learned")
     if not files:
-        return Answers(table, is_given, is_skipped, False)
+        return Answers(table, is_given, is_skipped, False, [])
 
     name, are_suggested = inputs.taken["label"], False
     values, text = table.cells[name].to_numpy(object, copy=True), table.text(name)
@@ -107,11 +109,10 @@ def read_answers(
         is_given[found[filled]] = True
         notes.append(f"took {filled.sum():,} labels from {file.table.source}")
         are_suggested |= bool(filled.any() and file.table.named(SUGGESTED))
-    if num_own_classes and (new := list(spellings.values())[num_own_classes:]):
-        notes.append(f"has classes that only the label files name: {listing(new)}")
+    new = list(spellings.values())[num_own_classes:] if num_own_classes else []
     values[keys == ""] = None
     labelled = table.with_column(name, _typed(values, table.cells[name]))
-    return Answers(labelled, is_given, is_skipped, are_suggested)
+    return Answers(labelled, is_given, is_skipped, are_suggested, new)
 
 
 def _open(inputs: Inputs, source: Any, is_old: bool, options: Options) -> _File:

@@ -15,7 +15,6 @@ USUAL_LABEL = "label"
 # These often mean "no label", but may be a class: North America, or the negative one.
 _DOUBTFUL = {"na", "none", "unknown", "missing", "-", "-1", "-99", "-999", "tbd"}
 _NO_LABEL = {*MISSING, "unlabelled", "unlabeled"} - _DOUBTFUL
-_MOST_NUMBERED_CLASSES = 30
 # Among so few labels in a larger table, no two need be alike.
 _FIRST_LABELS = 30
 
@@ -35,16 +34,25 @@ def class_keys(text: pd.Series) -> pd.Series:
 
 def find_classes(table: Table, name: str, options: Options, may_lack_labels: bool) -> list[str]:
     """The names of the classes in the label column, in their order."""
-    sizes = table.text(name).value_counts(sort=False)
-    spellings = pd.Series(sizes.index)
-    labels = pd.DataFrame({"name": spellings, "key": class_keys(spellings), "size": sizes.array})
-    labels = labels[~are_blanks(spellings, options.unlabelled)]
+    found = spellings_of(table.text(name))
+    labels = found[~are_blanks(found.name, options.unlabelled)]
     if options.unlabelled is None:
-        _check_doubtful(table, name, labels, has_usual=(spellings != "").sum() > len(labels))
-    _check_labels(table, name, options, labels, may_lack_labels)
-    # Of a class's spellings, the commonest names it.
+        check_doubtful(table, name, labels, has_usual=(found.name != "").sum() > len(labels))
+    _check_labels(table, name, labels, may_lack_labels)
+    return in_order(labels)
+
+
+def spellings_of(text: pd.Series) -> pd.DataFrame:
+    """Each spelling's `name`, its class's `key`, and its `size`."""
+    sizes = text.value_counts(sort=False)
+    spellings = pd.Series(sizes.index, dtype="str")
+    return pd.DataFrame({"name": spellings, "key": class_keys(spellings), "size": sizes.array})
+
+
+def in_order(spellings: pd.DataFrame) -> list[str]:
+    """Each class under the commonest of its spellings."""
     names = (
-        labels.sort_values(["size", "name"], ascending=[False, True]).drop_duplicates("key").name
+        spellings.sort_values(["size", "name"], ascending=[False, True]).drop_duplicates("key").name
     )
     values = pd.to_numeric(names, errors="coerce")
     order = (values if values.notna().all() else names).sort_values(kind="stable").index
@@ -76,7 +84,7 @@ def read_classes(
     return numbers.fillna(-1).mask(is_new, -2).to_numpy(int)[codes]
 
 
-def _check_doubtful(table: Table, name: str, labels: pd.DataFrame, has_usual: bool) -> None:
+def check_doubtful(table: Table, name: str, labels: pd.DataFrame, has_usual: bool) -> None:
     keys = labels.key.drop_duplicates()
     are_signs = set(keys) == {"-1", "1"} or (pd.to_numeric(keys, errors="coerce") < 0).sum() > 1
     is_doubtful = labels.key.isin(_DOUBTFUL - {"-1"} if are_signs else _DOUBTFUL)
@@ -91,11 +99,9 @@ def _check_doubtful(table: Table, name: str, labels: pd.DataFrame, has_usual: bo
         )
 
 
-def _check_labels(
-    table: Table, name: str, options: Options, labels: pd.DataFrame, may_lack_labels: bool
-) -> None:
+def _check_labels(table: Table, name: str, labels: pd.DataFrame, may_lack_labels: bool) -> None:
     place, keys = f"{table.source}, column {name}", labels.key.drop_duplicates()
-    values, count = pd.to_numeric(keys, errors="coerce"), labels["size"].sum()
+    count = labels["size"].sum()
     if len(keys) < 2 and not may_lack_labels:
         found = f"only the class {labels.name.iloc[0]!r}" if len(keys) else "no label"
         raise GraphRegError(
@@ -107,15 +113,6 @@ def _check_labels(
         raise GraphRegError(
             f"{place}: the labels {listing(sorted(alike))} differ only in letter case; spell them "
             "alike if they are one class, or else give them longer names."
-        )
-    are_many_numbers = values.notna().all() and len(keys) > _MOST_NUMBERED_CLASSES
-    are_codes = values.min() in (0, 1) and values.max() < 1.5 * len(keys) and not (values % 1).any()
-    vouched = [table.require(each, "categorical") for each in as_list(options.categorical)]
-    if are_many_numbers and not are_codes and name not in vouched:
-        raise GraphRegError(
-            f"{place}: {len(keys):,} different numbers, from {values.min():g} to {values.max():g}, "
-            "look like a quantity, and only classes can be predicted. Set --data.label to a column "
-            f"of classes or ranges; if they are class numbers, list {name} in --data.categorical."
         )
     is_a_start = count <= _FIRST_LABELS and count < len(table.cells) / 2
     if len(keys) > min(MAX_CLASSES, count if is_a_start else 0.9 * count):

@@ -98,6 +98,9 @@ def with_labels(sources: Sources, label: Any) -> tuple[Sources, Column | None]:
         return sources, label
     if isinstance(label, Integral):
         return sources, int(label)
+    if len(getattr(label, "shape", ())) == 2:
+        names = getattr(label, "columns", None)
+        label = tag_lists(as_array(label), None if names is None else list(names)).array
     if not is_column(label) and not isinstance(label, list | tuple):
         raise GraphRegError(
             f"label cannot take this {type(label).__name__}; pass a name, a Series or an array."
@@ -125,6 +128,18 @@ def with_labels(sources: Sources, label: Any) -> tuple[Sources, Column | None]:
     # The column that the labels were taken from must not stay as a feature.
     own = next((column for column in frame if normal(column) == normal(name)), name)
     return sources._replace(nodes=frame.assign(**{own: values})), own
+
+
+def tag_lists(marks: Any, names: list[Any] | None = None) -> pd.Series:
+    """From a row of 0 and 1 for each node, or of NaN if it has no label."""
+    marks = pd.DataFrame(marks.toarray() if scipy.sparse.issparse(marks) else marks)
+    is_blank = marks.isna().all(axis=1)
+    if not marks[~is_blank].isin([0, 1]).all(axis=None):
+        raise GraphRegError(
+            "Labels with several columns are tags; give each a 0 or a 1, or all NaN."
+        )
+    tags = np.array(names or range(marks.shape[1]), object)
+    return pd.Series([tags[row].tolist() for row in marks.eq(1).to_numpy()]).mask(is_blank, None)
 
 
 def _values(column: Any) -> Any:

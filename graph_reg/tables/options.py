@@ -7,6 +7,7 @@ from graph_reg.core.errors import GraphRegError, check_choice, check_range
 
 Column = str | int
 """A column's name, or its position: 1 is the first, and -1 the last."""
+TASKS = ("classes", "tags", "number")
 SPLIT_SETTINGS = ("split_seed", "val_fraction", "test_fraction", "train_per_class", "val_per_class")
 
 
@@ -25,6 +26,7 @@ class Options:
 
     Args:
         label: The column to predict. Blank cells are unlabelled nodes.
+        task: What the labels are: classes, tags or number. By default it is worked out.
         id: The column of node ids, if its name is not a usual one.
         source: The column in which edges start, if its name is not a usual one.
         target: The column in which edges end, likewise.
@@ -67,6 +69,7 @@ class Options:
     """
 
     label: Column | None = None
+    task: str | None = None
     id: Column | None = None
     source: Column | None = None
     target: Column | None = None
@@ -115,6 +118,7 @@ class Options:
         check_range("neighbors", self.neighbors, 1)
         if not isinstance(self.kinds, dict | None):
             raise GraphRegError("kinds maps columns to kinds; write it as {reader_id: reader}.")
+        check_choice("task", self.task or "classes", TASKS)
         check_choice("unlisted_nodes", self.unlisted_nodes or "add", ("add", "drop", "refuse"))
         check_choice("decimal", self.decimal or ".", (".", ","))
         if len(self.delimiter or ",") != 1:

@@ -1,13 +1,17 @@
 """Writing tables for the user, and never over what the user has made."""
 
+import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.files import write_atomically
+from graph_reg.tables.cells import holds_sequences
 from graph_reg.tables.label_files import read_label_table
 from graph_reg.tables.labels import USUAL_LABEL
 from graph_reg.tables.spreadsheet import escaped, to_csv, to_workbook
@@ -17,6 +21,11 @@ from graph_reg.tables.table import Table
 def write_table(path: Path, table: pd.DataFrame, byte_order_mark: str = "") -> list[str]:
     """Write it in the format that the name says. Return what else the user should know."""
     suffix = path.suffix.lower()
+    if suffix != ".parquet":
+        lists = [name for name in table if holds_sequences(table[name])]
+        table = table.assign(
+            **{name: table[name].map(_joined, na_action="ignore") for name in lists}
+        )
     if suffix != ".csv":
         write_atomically(path, to_workbook(table) if suffix == ".xlsx" else to_parquet(table))
         return []
@@ -36,11 +45,16 @@ def write_table(path: Path, table: pd.DataFrame, byte_order_mark: str = "") -> l
     return notes
 
 
+def _joined(tags: list[Any]) -> str:
+    """Tags as they are read again."""
+    is_plain = tags and not any(re.search(r"[|;,\[({]", str(tag)) for tag in tags)
+    return "|".join(map(str, tags)) if is_plain else json.dumps(tags, ensure_ascii=False)
+
+
 def to_parquet(table: pd.DataFrame) -> bytes:
     """Ids of several types, as NetworkX allows, become text."""
-    objects = table.columns[table.dtypes.eq(object)]
-    mixed = [name for name in objects if "mixed" in pd.api.types.infer_dtype(table[name])]
-    return table.astype(dict.fromkeys(mixed, "str")).to_parquet(index=False)
+    is_mixed = "mixed" in pd.api.types.infer_dtype(table.id)
+    return (table.astype({"id": "str"}) if is_mixed else table).to_parquet(index=False)
 
 
 def check_replaceable(path: Path, inputs: Iterable[Path], label: str) -> None:
@@ -48,7 +62,7 @@ def check_replaceable(path: Path, inputs: Iterable[Path], label: str) -> None:
     if path.exists() and any(each.exists() and each.samefile(path) for each in inputs):
         raise GraphRegError(f"{path} is one of the input files; name another output.")
     table = _existing(path, label)
-    if table and not table.named("confidence"):
+    if table and not (table.named("prediction") and table.named("split")):
         columns = filter(None, map(table.named, (label, USUAL_LABEL)))
         if any((table.text(name) != "").any() for name in columns):
             raise GraphRegError(f"{path} exists and holds labels; name another output.")

@@ -9,6 +9,7 @@ from graph_reg.tables.feature_files import FileDigests
 from graph_reg.tables.inputs import Layout
 from graph_reg.tables.kinds import NodeTypes
 from graph_reg.tables.table import Formats
+from graph_reg.tables.tasks import LabelRules
 
 EDGE_COUNTS = "edges by type"
 
@@ -27,6 +28,7 @@ class Schema:
     text_model: str | None
     has_structure: bool
     """Whether further features are derived from the edges."""
+    labels: LabelRules = field(default_factory=LabelRules)
     formats: Formats = field(default_factory=Formats)
     skipped: list[int] = field(default_factory=list)
     """The hashes of the ids that a label file answered with `?` or the like."""
@@ -56,6 +58,7 @@ class Schema:
             "node_types": NodeTypes,
             "edges": EdgeRules,
             "feature_file": FileDigests,
+            "labels": LabelRules,
             "formats": Formats,
         }
         parts: dict[str, Any] = {

@@ -75,7 +75,8 @@ class Comparison:
         if len(found.others) >= LEAST_OTHERS:
             found._compare_closeness(data, nodes, nodes if known is None else known.nodes.numpy())
             found._compare_times(data, nodes)
-            found._compare_classes(labels)
+            if labels.values is None:
+                found._compare_classes(labels)
             found._compare_columns(data, labels)
         return found
 

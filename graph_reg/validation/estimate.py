@@ -1,7 +1,8 @@
 """What held-out labels say of the predictions for the other nodes, or why they say nothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from graph_reg.data import NodeDataModule
 from graph_reg.graph import Labels
 from graph_reg.metrics.scores import (
     headline,
+    inflation,
     overall_scores,
     ranking_curve,
     score_interval,
@@ -21,10 +23,12 @@ from graph_reg.tables.table import listing
 from graph_reg.validation.comparison import Comparison
 from graph_reg.validation.held_out import LEAST_IN_A_TYPICAL_CLASS, HeldOut, typical_class_size
 
+T = TypeVar("T")
 LEAST_LABELS = 5
 """Of a class, for its precision, its recall or its ranking."""
 # With fewer in either class, holding one out moves the model so far that it ranks the wrong way.
 _LEAST_FOR_ROC_AUC = 10
+_LEAST_VALUES = 30
 _LEAST_GROUPS, _BLOCKS = 5, 20
 # For labelled nodes that are of another kind than the rest, by benchmarks/real_labels.py: how far
 # the score may fall beyond chance, and how much further with each point of `HeldOut.shift`.
@@ -65,11 +69,11 @@ def assess(
 
     The `plain` outputs are those before any correction or weight for the classes.
     """
-    labels, score = final.labels, headline(data.num_classes)
+    labels, score = final.labels, data.target.headline
     summary: dict[str, Any] = {
         "differences": comparison.sentences,
         "held_out": final.design.description,
-        "has_enough_labels": _has_enough(labels.classes, data.num_classes),
+        "has_enough_labels": _has_enough(labels, data.num_classes),
         "estimate": None,
     }
 
@@ -77,6 +81,11 @@ def assess(
         return Assessment(labels, final.logits, None, plain.logits, summary | {"withheld": reason})
 
     if not summary["has_enough_labels"]:
+        if labels.values is not None:
+            return withheld(
+                f"Too few labels were held out. To get one, label at least {_LEAST_VALUES} nodes "
+                "that differ, and fit Auto."
+            )
         return withheld(
             f"Too few labels of some class were held out. To get one, label at least "
             f"{_LEAST_FOR_ROC_AUC} of each class, and fit Auto."
@@ -85,6 +94,12 @@ def assess(
         may_refold = len(final.design.folds) == 1 and not comparison.objection
         further = " Or fit Auto, which can hold labels out in other ways." if may_refold else ""
         return withheld(f"{objection} {_RANDOM_TEST}{further}")
+
+    if labels.values is not None:
+        if comparison.columns or comparison.time:  # How far a score then falls is not known.
+            return withheld(f"The other nodes are unlike the labelled ones. {_RANDOM_TEST}")
+        summary |= {"estimate": _estimate_of_values(data, comparison, final), "top_ranked": []}
+        return Assessment(labels, final.logits, None, plain.logits, summary)
 
     weights = final.weights(shares) if shares or comparison.is_of_another_kind else None
     value = overall_scores(final.logits, labels.classes, data.class_names, weights)[score]
@@ -106,7 +121,41 @@ def assess(
     return Assessment(labels, final.logits, weights, plain.logits, summary)
 
 
-def _has_enough(classes: Tensor, num_classes: int) -> bool:
+def _estimate_of_values(
+    data: NodeDataModule, comparison: Comparison, held: HeldOut
+) -> dict[str, Any]:
+    """For tags or a number. A jackknife over blocks of labels gives the interval."""
+    score, count, groups = held.target.headline, len(held.labels), held.design.groups
+    units = np.random.default_rng(0).permutation(count) if groups is None else groups
+    scores = _jackknife(
+        units, lambda rest: held.target.overall_scores(held.logits[rest], held.labels.select(rest))
+    )
+    value = held.target.overall_scores(held.logits, held.labels)[score]
+    variance = _variance([each.get(score, value) for each in scores], units)
+    radius = 1.96 * float(variance * inflation(count, data.num_unlabelled)) ** 0.5
+    allowance = _ALLOWANCE * (1 + comparison.is_of_another_kind)
+    low = value - radius - allowance
+    interval = [low if score == "r2" else max(low, 0), min(value + radius + _ALLOWANCE, 1)]
+    return {"score": score, "value": value, "interval": [round(end, 4) for end in interval]}
+
+
+def _jackknife(units: np.ndarray, score: Callable[[Tensor], T]) -> list[T]:
+    """The score without each block of whole units. It gets a mask of the other labels."""
+    _, units, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    blocks = torch.from_numpy(sizes.argsort().argsort()[units] % _BLOCKS)
+    return [score(blocks != block) for block in blocks.unique()]
+
+
+def _variance(values: list[float], units: np.ndarray) -> float:
+    """From a `_jackknife`, and larger if that rests on few units."""
+    degrees = min(len(values), _effective_count(np.unique(units, return_counts=True)[1])) - 1
+    return np.var(values) * (len(values) - 1) * (stdtrit(degrees, 0.975) / 1.96) ** 2
+
+
+def _has_enough(labels: Labels, num_classes: int) -> bool:
+    classes = labels.classes
+    if labels.values is not None:
+        return len(labels) >= _LEAST_VALUES and bool((labels.values != labels.values[:1]).any())
     if headline(num_classes) == "roc_auc":
         return bool(classes.bincount(minlength=2).min() >= _LEAST_FOR_ROC_AUC)
     return typical_class_size(classes) >= LEAST_IN_A_TYPICAL_CLASS
@@ -144,16 +193,16 @@ def _design_effect(
     if groups is None:
         return effect
     # The nodes of a group are right or wrong together. A jackknife over groups shows how much.
-    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if value in (0, 1):  # Then it shows nothing, and each group counts as one label.
-        return len(classes) / _effective_count(sizes)
-    blocks, values = torch.from_numpy(sizes.argsort().argsort()[groups] % _BLOCKS), []
-    for rest in (blocks != block for block in blocks.unique()):
+        return len(classes) / _effective_count(np.unique(groups, return_counts=True)[1])
+
+    def without_block(rest: Tensor) -> float:
         some = weights[rest] / weights[rest].mean()
-        values.append(overall_scores(held.logits[rest], classes[rest], data.class_names, some))
-    variance = np.var([each.get(score, 0.5) for each in values]) * (len(values) - 1)
-    degrees = min(len(values), _effective_count(sizes)) - 1
-    variance *= (stdtrit(degrees, 0.975) / 1.96) ** 2
+        return overall_scores(held.logits[rest], classes[rest], data.class_names, some).get(
+            score, 0.5
+        )
+
+    variance = _variance(_jackknife(groups, without_block), groups)
     return max(effect, float(variance / score_variance(score, value, classes)))
 
 

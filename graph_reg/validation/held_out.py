@@ -1,7 +1,7 @@
 """A model's outputs for labels that it never saw, beside those for the nodes that need them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor
 
 from graph_reg.ensemble import Fold
 from graph_reg.graph import Labels
+from graph_reg.targets import Classes, Target
 
 LEAST_IN_A_TYPICAL_CLASS = 3
 """With fewer labels, a fold's model is too unlike the final one to speak for it."""
@@ -50,6 +51,7 @@ class HeldOut:
     logits: Tensor
     others: Tensor
     design: Design
+    target: Target = field(default_factory=lambda: Classes([]))
 
     def adjusted(self, adjust: Callable[[Tensor], Tensor]) -> "HeldOut":
         return replace(self, logits=adjust(self.logits), others=adjust(self.others))
@@ -57,12 +59,12 @@ class HeldOut:
     @property
     def shift(self) -> float:
         """The share of the probability that goes to other classes among the others, at least."""
-        own, others = (each.softmax(dim=1).mean(dim=0) for each in (self.logits, self.others))
+        own, others = (self.target.shares(each).mean(dim=0) for each in (self.logits, self.others))
         return float((own - others).abs().sum() / 2)
 
     def has_shifted(self, standard_errors: float) -> bool:
         """Whether the model finds some class more or less common among the others."""
-        own, others = (each.softmax(dim=1) for each in (self.logits, self.others))
+        own, others = (self.target.shares(each) for each in (self.logits, self.others))
         # A few labels may lack a class by chance, and then show none of its spread.
         spread = own.var(dim=0, correction=0).maximum(others.var(dim=0, correction=0))
         variance = spread * (1 / len(own) + 1 / len(others))
@@ -75,7 +77,7 @@ class HeldOut:
         They then have about the others' spread of confidence, and any class `shares`.
         """
         classes, weights = self.labels.classes, torch.ones(len(self.labels), dtype=torch.float64)
-        own, others = (each.softmax(dim=1).amax(dim=1) for each in (self.logits, self.others))
+        own, others = (self.target.shares(each).amax(dim=1) for each in (self.logits, self.others))
         count = min(max(len(classes) // _LABELS_A_BIN, 1), _MOST_BINS)
         edges = own.sort().values[torch.arange(1, count) * len(own) // count]
         wanted = torch.bucketize(others, edges).bincount(minlength=count) + 1

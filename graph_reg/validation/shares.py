@@ -18,6 +18,8 @@ _STANDARD_ERRORS = 2
 
 def look_picked_by_class(comparison: Comparison, held: HeldOut) -> bool:
     """By their counts, by columns that differ as other shares would make them, or by the model."""
+    if held.labels.values is not None:
+        return False
     in_columns = bool(comparison.columns) and not comparison.is_of_another_kind
     has_signs = comparison.has_equal_classes or in_columns or held.has_shifted(standard_errors=4)
     has_enough = typical_class_size(held.labels.classes) >= LEAST_IN_A_TYPICAL_CLASS

@@ -17,6 +17,7 @@ from graph_reg.ensemble.trees import fit_forest, forest_shares
 from graph_reg.graph import Labels
 from graph_reg.metrics.losses import nasa_loss
 from graph_reg.metrics.scores import score_interval
+from graph_reg.targets import Classes
 
 
 def test_a_blend_is_the_weighted_mean_of_sharpened_probabilities():
@@ -39,7 +40,9 @@ def test_the_estimate_does_not_profit_from_choosing_among_many_members():
     for _ in range(4):
         logits = torch.randn(30, 60, 2)
         folds = [torch.arange(60) % 3 == number for number in range(3)]
-        blend, honest = fit_blend(logits, classes, folds, classes >= 0)
+        blend, honest = fit_blend(
+            logits, Labels(classes, classes), Classes([]), folds, classes >= 0
+        )
         luck.append(
             [(each.argmax(1) == classes).float().mean() for each in (blend(logits), honest)]
         )
@@ -82,7 +85,9 @@ def test_the_gcn_member_has_the_gradient_of_nasa_s_loss(monkeypatch):
     monkeypatch.setattr("graph_reg.ensemble.gcn.neighbor_replace", lambda graph, rate: graph)
     data, member = loaded(), RegularizedGCN()
     batch, network = data.train_dataloader().batch, member.network(Task.of(data), 1).eval()
-    own = member.loss(network, batch, batch.train.classes[:, None], Step(1.0, 4, False))
+    own = member.loss(
+        network, batch, batch.train.classes[:, None] >= 0, Step(1.0, 4, False, Classes(list("abc")))
+    )
     logits = network(batch.features, batch.graph)
     regularizer = nasa_loss(logits, batch.graph.edge_index, temperature=0.4)
     plain = batch.train.cross_entropy(logits) + 0.5 * regularizer

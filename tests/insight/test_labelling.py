@@ -81,7 +81,7 @@ def test_suggestions_cover_what_is_not_labelled_and_follow_the_doubts():
     data.load_unsplit()
     assert set(truth[suggestions(data, 2).id].tolist()) == {1, 2}
     sure_of_1 = torch.full((300, 3), 1 / 3).where((truth != 1)[:, None], torch.tensor([0, 1, 0]))
-    assert 1 not in truth[suggestions(data, 4, sure_of_1).id]
+    assert 1 not in truth[suggestions(data, 4, 1 - sure_of_1.amax(dim=1)).id]
     everyone = suggestions(data, 289).id
     assert sorted(everyone) == (graph.y < 0).nonzero().flatten().tolist()
 

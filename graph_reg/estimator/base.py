@@ -1,4 +1,4 @@
-"""The methods in scikit-learn's manner: fit, predict, save and load, with no run folder."""
+"""Fitting, applying, saving and loading a method, whatever it predicts."""
 
 import copy
 import io
@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 import torch
 from lightning.pytorch.utilities.seed import isolate_rng
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
+from torch import Tensor
 
 from graph_reg.callbacks import EpochProgress
 from graph_reg.callbacks.checkpoints import best_checkpoint
@@ -23,18 +24,20 @@ from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.files import local_path, write_atomically
 from graph_reg.data import inputs
 from graph_reg.experiments.run import model_class
+from graph_reg.graph import Labels
 from graph_reg.insight import report
 from graph_reg.insight.explanation import Explanation, explain
 from graph_reg.insight.fitted import FittedModel
-from graph_reg.insight.outputs import prediction_table, suspect_labels
+from graph_reg.insight.outputs import predictions_of, suspect_labels
 from graph_reg.insight.scoring import judgement, scores_on_test
 from graph_reg.insight.suggestion import suggestions
 from graph_reg.insight.verdict import describe
 from graph_reg.methods import Method, NodeClassifier
 from graph_reg.methods.base import use_optimization
 from graph_reg.methods.training import train
+from graph_reg.tables.cells import holds_sequences
 from graph_reg.tables.labels import USUAL_LABEL
-from graph_reg.tables.objects import is_column
+from graph_reg.tables.options import TASKS
 from graph_reg.tables.output_files import check_replaceable, to_parquet
 
 # Reading tables and running a model borrow global state, such as the warning filters.
@@ -47,28 +50,10 @@ class _NotFitted(GraphRegError, NotFittedError):
     pass
 
 
-class GraphClassifier(ClassifierMixin, BaseEstimator):
-    """Predicts the missing labels of a graph's nodes.
+class GraphEstimator(BaseEstimator):
+    """What `GraphClassifier` and `GraphRegressor` share. It takes any kind of label."""
 
-    It writes no file unless it is saved, and leaves the global random state as it was.
-
-    Args:
-        method: A method's name or class, or a new module such as `NASA(alpha=1)`, which is copied.
-            Its settings are parameters too, as in `set_params(method__alpha=1)`.
-        seed: With the same data, it decides the result.
-        max_epochs: How long the method trains. Auto's networks stop sooner.
-        verbose: Whether `fit` shows its progress, and how the method compares with baselines.
-
-    Attributes:
-        classes_: The labels, in the order of the columns of `predict_proba`.
-        result_: What a run's `result.json` holds: scores, baselines, and Auto's members.
-        method_: The trained module.
-
-    Example:
-        >>> model = GraphClassifier(verbose=False).fit("nodes.csv", "edges.csv", label="genre")
-        >>> model.predict_proba().shape  # (nodes, classes)
-        (600, 3)
-    """
+    _tasks: tuple[str, ...] = TASKS
 
     def __init__(
         self,
@@ -97,7 +82,10 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         """
         with isolate_rng():
             method, run = self._new_method(), RunRecord(may_compare=False)
+            settings = self._with_task(settings)
             data = inputs.for_training(nodes, edges, label, settings, method.cross_validates)
+            data.setup("fit")
+            self._check_task(data.task)
             callbacks = [RunKeeper(run), *([EpochProgress()] if self.verbose else [])]
             shown = {"callbacks": callbacks, "enable_progress_bar": self.verbose}
             train(method, data, None, max_epochs=self.max_epochs, **shown)
@@ -110,7 +98,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         self.method_, self.classes_ = method, pd.Series(data.class_values).to_numpy()
         self._checkpoint = checkpoint | {"result": self.result_}
         self._model: FittedModel | None = model
-        self._predictions: pd.DataFrame | None = _table(model)
+        self._predictions: pd.DataFrame | None = predictions_of(model, every_node=True)
         if self.verbose:
             print(describe(self.result_))
         return self
@@ -119,55 +107,19 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         """A label for each node, of shape (nodes,), in the node table's order.
 
         Without arguments it is for the data of `fit`. A node of a type that cannot have the label
-        gets None, and one that was given a label keeps it, unless it is a test node.
+        gets None or NaN, and one that was given a label keeps it, unless it is a test node. With
+        tags, each label is a list.
         """
         found = self.predict_table(nodes, edges, **settings).prediction
-        return found.to_numpy(object, na_value=None) if found.hasnans else np.asarray(found)
-
-    def predict_proba(self, nodes: Any = None, edges: Any = None, **settings: Any) -> np.ndarray:
-        """Like `predict`, but probabilities of shape (nodes, classes)."""
-        return self.predict_table(nodes, edges, **settings).filter(regex="^p_").to_numpy()
+        has_nones = found.hasnans and found.dtype != float
+        return found.to_numpy(object, na_value=None) if has_nones else np.asarray(found)
 
     def predict_table(self, nodes: Any = None, edges: Any = None, **settings: Any) -> pd.DataFrame:
-        """Both with the ids, in the columns of `predictions.csv`."""
+        """The predictions with the ids, in the columns of `predictions.csv`."""
         self._check_fitted()
         if nodes is None and edges is None and not settings and self._predictions is not None:
             return self._predictions.copy()
-        return _table(self._applied(nodes, edges, settings))
-
-    def score(
-        self,
-        nodes: Any = None,
-        edges: Any = None,
-        y: Any = None,
-        sample_weight: Any = None,
-        **settings: Any,
-    ) -> float:
-        """The accuracy against `y`, or else on the labels in the data that the model never saw.
-
-        `y` has a label or a blank for each node. Without edges, it may come second, as in `fit`.
-        """
-        if y is None and is_column(edges):
-            edges, y = None, edges
-        if y is None:
-            model = self._applied(nodes, edges, settings, "test")
-            test = model.data.evaluation_batch("test").held_out
-            scored = test.nodes.numpy()
-            is_right = (model.logits[test.nodes].argmax(dim=1) == test.classes).numpy()
-        else:
-            truth, table = np.asarray(y, object), self.predict_table(nodes, edges, **settings)
-            # By the probabilities, since `predict` would repeat the labels that were given.
-            likeliest = table.filter(regex="^p_").to_numpy().argmax(axis=1)
-            found = self.classes_.astype(object)[likeliest]
-            found[table.prediction.isna()] = None
-            scored = np.flatnonzero(pd.notna(truth))
-            if truth.shape != found.shape or len(scored) == 0:
-                raise GraphRegError(
-                    f"y must have {len(found):,} labels, not all blank; correct it."
-                )
-            is_right = found[scored] == truth[scored]
-        weights = None if sample_weight is None else np.asarray(sample_weight)[scored]
-        return float(np.average(is_right, weights=weights))
+        return predictions_of(self._applied(nodes, edges, settings), every_node=True)
 
     def suggest(
         self, nodes: Any = None, edges: Any = None, *, count: int = 20, **settings: Any
@@ -178,8 +130,10 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         """
         if hasattr(self, "method_"):
             model = self._applied(nodes, edges, settings)
-            return suggestions(model.data, count, model.logits.softmax(dim=1), self.seed)
-        return suggestions(inputs.for_suggesting(nodes, edges, settings), count, None, self.seed)
+            return suggestions(model.data, count, model.target.doubts(model.logits), self.seed)
+        return suggestions(
+            inputs.for_suggesting(nodes, edges, self._with_task(settings)), count, None, self.seed
+        )
 
     def explain(
         self,
@@ -199,7 +153,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         model = self._model_of_fit()
         if model.cross_validated is None:
             raise GraphRegError("Only Auto checks every label; fit that.")
-        return suspect_labels(model.data, model.cross_validated)
+        return suspect_labels(model, model.cross_validated)
 
     def report(self, path: str | Path) -> None:
         """Write one page about the fit, as HTML."""
@@ -237,6 +191,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             method = _built(kind, in_effect, arguments, saved["optimization"])
             method.on_load_checkpoint(checkpoint)
             method.load_state_dict(checkpoint["state_dict"])
+        cls._check_task(method.predicts.task)
         limits = saved["trainer"]["max_epochs"], saved["trainer"].get("max_steps")
         epochs = min((limit for limit in limits if limit and limit > 0), default=_EPOCHS)
         model = cls(untrained, seed=saved["seed"], max_epochs=epochs)
@@ -244,7 +199,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         classes = state["schema"]["class_values"] if "schema" in state else state["class_ids"]
         model.method_, model.classes_ = method.eval(), pd.Series(classes).to_numpy()
         model.result_, model._checkpoint = checkpoint.get("result", {}), checkpoint
-        model._predictions = None if stored is None else pd.read_parquet(io.BytesIO(stored.numpy()))
+        model._predictions = None if stored is None else _from_bytes(stored)
         model._model = None
         return model
 
@@ -268,6 +223,33 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             with isolate_rng():
                 self.method = _built(kind, arguments, changes, method.optimization)
         return self
+
+    def _with_task(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return {"task": self._tasks[0]} | settings if len(self._tasks) == 1 else settings
+
+    @classmethod
+    def _check_task(cls, task: str) -> None:
+        if task not in cls._tasks:
+            other = "GraphRegressor" if task == "number" else "GraphClassifier"
+            raise GraphRegError(f"The task is {task}; use {other}, or set task if that is wrong.")
+
+    def _held_out(
+        self, nodes: Any, edges: Any, y: Any, sample_weight: Any, settings: dict[str, Any]
+    ) -> tuple[FittedModel, Labels, Tensor | None]:
+        """The model on the data, the labels to score it on, and their weights with a mean of 1."""
+        self._check_fitted()
+        if y is None and inputs.is_y(edges, self.method_.predicts.task):
+            edges, y = None, edges
+        model = self._applied(nodes, edges, settings, "test" if y is None else "predict")
+        labels = (
+            model.data.evaluation_batch("test").held_out
+            if y is None
+            else inputs.read_y(model.data, y)
+        )
+        if sample_weight is None:
+            return model, labels, None
+        weights = torch.tensor(np.asarray(sample_weight), dtype=torch.float32)[labels.nodes]
+        return model, labels, weights / weights.mean()
 
     def _untrained(self) -> Method:
         if isinstance(self.method, Method):
@@ -323,9 +305,11 @@ def _built(
     return method
 
 
-def _table(model: FittedModel) -> pd.DataFrame:
-    return prediction_table(model.data, model.logits.softmax(dim=1), every_node=True)
-
-
 def _as_bytes(table: pd.DataFrame) -> torch.Tensor:
     return torch.frombuffer(bytearray(to_parquet(table)), dtype=torch.uint8)
+
+
+def _from_bytes(stored: Tensor) -> pd.DataFrame:
+    table = pd.read_parquet(io.BytesIO(stored.numpy().tobytes()))
+    lists = [name for name in table if holds_sequences(table[name])]
+    return table.assign(**{n: table[n].map(np.ndarray.tolist, na_action="ignore") for n in lists})
