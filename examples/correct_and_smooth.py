@@ -20,6 +20,7 @@ class CorrectAndSmooth(Supervised):
         smoothing: The share of a node's prediction that comes from its neighbours.
     """
 
+    supported_tasks = ("classes",)
     needs_whole_graph = True
     transductive = True  # It keeps the labels by their nodes' numbers.
 

@@ -20,7 +20,7 @@ _ABSENT = -20.0
 _CHUNK_ROWS = 20_000
 # Beyond these, each label earns one more component.
 _LEAST_COMPONENTS = 48
-_PENALTY, _PENALTIES, _MOST_FOR_SEARCH = 2.0, np.geomspace(0.03, 300, 9), 1000
+_PENALTY, _PENALTIES, _MOST_FOR_SEARCH = 2.0, np.geomspace(0.003, 300, 11), 1000
 
 
 def fit_linear(rows: Any, labels: Labels, task: Task, penalty: float) -> State:

@@ -9,6 +9,7 @@ from graph_reg.data import NodeDataModule
 from graph_reg.graph import Labels
 from graph_reg.methods.warm_up import WarmUpMethod
 from graph_reg.metrics.safeguards import align_class_shares, automatic_alignment
+from graph_reg.targets import Classes
 
 
 class PseudoLabelMethod(WarmUpMethod):
@@ -48,7 +49,7 @@ class PseudoLabelMethod(WarmUpMethod):
         self._target = None
         if len(data.train_labels):
             is_fair = not data.has_suggested_labels
-            self._target = self._default_target(data.train_labels, is_fair)
+            self._target = _default_target(self.predicts, data.train_labels, is_fair)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -67,11 +68,14 @@ class PseudoLabelMethod(WarmUpMethod):
 
     def align(self, probabilities: Tensor, train: Labels) -> Tensor:
         """Every node's class probabilities, moved towards the training labels' class shares."""
-        shares, strength = self._target or self._default_target(train)
+        # An unbuilt module does not know the classes yet.
+        predicts = self.predicts if self.sizes else Classes([""] * probabilities.shape[1])
+        shares, strength = self._target or _default_target(predicts, train)
         strength = strength if self.alignment is None else self.alignment
         return align_class_shares(probabilities, shares.to(probabilities.device), strength)
 
-    def _default_target(self, train: Labels, is_fair: bool = True) -> tuple[Tensor, float]:
-        """The labels' class shares, and how strongly pseudo-labels are held to them by default."""
-        strength = automatic_alignment(len(train) / len(self.predicts.names), is_fair)
-        return self.predicts.label_shares(train), strength
+
+def _default_target(predicts: Any, train: Labels, is_fair: bool = True) -> tuple[Tensor, float]:
+    """The labels' class shares, and how strongly pseudo-labels are held to them by default."""
+    strength = automatic_alignment(len(train) / len(predicts.names), is_fair)
+    return predicts.label_shares(train), strength

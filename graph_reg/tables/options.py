@@ -34,15 +34,12 @@ class Options:
         weighted: Whether to use the weights.
         directed: Whether messages go only from source to target. By default, as the input
             states; a plain edge list states nothing, and is undirected.
-        kinds: The kind of node in a column of the edges, where kinds share their ids, as in
-            `{reader_id: reader}`.
+        kinds: The kind of node in a column of the edges, as in `{reader_id: reader}`.
         unlisted_nodes: What to do about nodes that only edges name: add, drop or refuse.
         split: A column of train, val and test. By default, masks such as train_mask, or else the
             labelled nodes are split at random.
-        time: A column of dates or numbers. The latest labels are held out, and scored by a model of
-            the earlier ones. By default, Auto does so if a date separates labelled from unlabelled.
-        group: A column whose groups are held out whole. By default, Auto does so if whole groups
-            were labelled.
+        time: A column of dates or numbers, whose latest labels are held out. Auto looks for one.
+        group: A column whose groups are held out whole. Auto looks for one.
         val_fraction: The share of each class's labels that chooses the epoch and calibrates.
             With 0, the last epoch is kept.
         test_fraction: The share that is held out to measure accuracy. It may be 0.
@@ -58,8 +55,7 @@ class Options:
         text_model: A sentence-transformers model, by name or folder, that embeds the text columns.
         node_type: The column of node types, if its name is not a usual one.
         edge_type: The column of edge types, likewise.
-        structure: Whether to derive features from the edges. By default, if there are no others,
-            or only names.
+        structure: Whether to embed the graph as features. By default, if there are no others.
         neighbors: How many nearest neighbours to join, if there is no edge list.
         node_header: Whether the node table has a header. By default it is worked out.
         edge_header: The same for the edge list.

@@ -33,6 +33,7 @@ class Number(Target):
         bend: Unless it is None, tamed is asinh((number − bend[0]) / bend[1]), which is like a
             logarithm but takes 0 and negative numbers too.
         bounds: Those of a prediction, on the standardised scale.
+        least: The lowest prediction, in the user's units. Without negative labels, none is so.
         radius: Half the width of the interval on that scale, if held-out labels have shown it.
     """
 
@@ -40,6 +41,7 @@ class Number(Target):
     mean: float = 0.0
     deviation: float = 1.0
     bounds: list[float] | None = None
+    least: float = -math.inf
     radius: float | None = None
 
     task = "number"
@@ -56,9 +58,14 @@ class Number(Target):
             # Amounts spread out from 0, and measurements with outliers from their middle.
             centres = (0.0, 0.1), (float(values.median()), 0.5)
             bent = [cls(names, [at, _typical(values - at, share)]) for at, share in centres]
-            target = min([target, *bent], key=lambda each: _kurtosis(each._tamed(values)))
+            # The first that tames the tail, or else the one that comes closest.
+            target = min(
+                [target, *bent], key=lambda each: max(_HEAVY_TAIL, _kurtosis(each._tamed(values)))
+            )
         tamed = target._tamed(values)
         target = replace(target, mean=float(tamed.mean()), deviation=float(tamed.std()))
+        if values.min() >= 0:
+            target = replace(target, least=float(values.min()) / 2)
         low, high = map(float, target.encoded(seen).aminmax())
         return replace(target, bounds=[low - _REACH, high + _REACH] if target.bend else None)
 
@@ -68,7 +75,8 @@ class Number(Target):
     def in_units(self, logits: Tensor) -> Tensor:
         tamed = logits.double() if self.bounds is None else logits.double().clamp(*self.bounds)
         tamed = tamed * self.deviation + self.mean
-        return tamed if self.bend is None else tamed.sinh() * self.bend[1] + self.bend[0]
+        numbers = tamed if self.bend is None else tamed.sinh() * self.bend[1] + self.bend[0]
+        return numbers.clamp_min(self.least)
 
     def encoded(self, labels: Labels) -> Tensor:
         return ((self._tamed(_numbers(labels)) - self.mean) / self.deviation).float()

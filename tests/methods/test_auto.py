@@ -1,6 +1,7 @@
 """Auto: no label is wasted, none leaks, and the blend follows the graph."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from make_library import write_library
 from torch.testing import assert_close
 
 from graph_reg import NASA, Auto, GraphDataModule, GraphRegError, Split, train
-from graph_reg.ensemble import MEMBERS, Member, Task, networks
+from graph_reg.ensemble import MEMBERS, USUAL_MEMBERS, Member, Task, networks
 from graph_reg.ensemble.fitting import Fold, cross_validate
 from graph_reg.experiments import Suite, benchmark
 from graph_reg.graph import Labels
@@ -45,7 +46,7 @@ def test_it_is_the_default_for_tables_and_its_checkpoint_serves_a_later_export(c
     found = pd.read_csv(RUN / "predictions.csv", index_col="id")
     low, high = result["estimate"]["interval"]
     assert 0.7 < low < (found.prediction == genres)[found.split == "none"].mean() < high
-    assert (result["epochs"], len(result["members"])) == (40, len(MEMBERS))
+    assert (result["epochs"], len(result["members"])) == (40, len(USUAL_MEMBERS))
     assert sum(row["weight"] for row in result["members"]) == pytest.approx(1, abs=1e-3)
     assert torch.load(RUN / "checkpoints/best.ckpt", weights_only=True)["ensemble"]
 
@@ -81,7 +82,7 @@ def test_test_labels_are_never_read_and_a_seed_repeats():
         first.validate(first.model, first.datamodule)
 
 
-@pytest.mark.parametrize("name", MEMBERS)
+@pytest.mark.parametrize("name", USUAL_MEMBERS)
 def test_a_node_s_own_label_does_not_reach_its_out_of_fold_prediction(name):
     data = loaded()
     task, labels, folds = Task.of(data, 10), data.seen_labels, torch.arange(42) % 5
@@ -90,6 +91,20 @@ def test_a_node_s_own_label_does_not_reach_its_out_of_fold_prediction(name):
     first, second = (
         cross_validate(MEMBERS[name](), task, each, pairs, 0).out_of_fold
         for each in (labels, flipped)
+    )
+    assert_close(first[folds == 0], second[folds == 0])
+    assert not first[folds > 0].allclose(second[folds > 0])
+
+
+@pytest.mark.parametrize("name", [n for n, kind in MEMBERS.items() if "number" in kind.tasks])
+def test_nor_does_its_own_number(name):
+    data = loaded(planted(y=planted().y + torch.rand(90)))
+    task, labels, folds = Task.of(data, 10), data.seen_labels, torch.arange(42) % 5
+    changed = replace(labels, values=labels.values + (folds == 0)[:, None])
+    pairs = [Fold(labels.nodes[folds != n], labels.nodes[folds == n]) for n in range(5)]
+    first, second = (
+        cross_validate(MEMBERS[name](), task, each, pairs, 0).out_of_fold
+        for each in (labels, changed)
     )
     assert_close(first[folds == 0], second[folds == 0])
     assert not first[folds > 0].allclose(second[folds > 0])
