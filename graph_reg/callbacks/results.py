@@ -32,6 +32,7 @@ _PACKAGES = ("graph-reg", "torch", "lightning", "torch-geometric")
 _HEADLINES = {
     "classes": ("test_acc", "val_acc", "test_macro_f1"),
     "tags": ("test_average_precision", "val_average_precision", "test_micro_f1"),
+    "ranking": ("val_roc_auc",),
     "number": ("test_r2", "val_r2", "test_mae"),
 }
 

@@ -17,7 +17,7 @@ from graph_reg.cli.command_line import CommandLine
 from graph_reg.core.arguments import described_settings
 from graph_reg.data import NodeDataModule
 from graph_reg.experiments.run import data_class, model_class
-from graph_reg.insight.verdict import describe, has_enough_labels
+from graph_reg.insight.verdict import RANKING, describe, has_enough_labels, on_new_labels
 from graph_reg.methods import Method
 from graph_reg.metrics.scores import TITLES
 
@@ -77,7 +77,9 @@ def of_scores(scores: Mapping[str, float]) -> str:
 
 def of_predictions(model: Method, data: NodeDataModule, output: str) -> str:
     values = model.calibration.values
-    lines = [*data.reading_report, f"Wrote {data.needs_prediction.sum():,} predictions to {output}"]
+    lines = [*data.reading_report, *on_new_labels(data, model)]
+    lines.append(f"Wrote {data.needs_prediction.sum():,} predictions to {output}")
+    lines += [RANKING] if data.task == "ranking" else []
     if "val/ece_before" in values:
         lines.append(f"Validation {_errors(values['val/ece_before'], values['val/ece_after'])}")
     return "\n".join(lines)

@@ -69,6 +69,8 @@ class NodeDataModule(LightningDataModule):
         self.inductive = inductive
         self.reading_report: list[str] = []
         self.test_report: list[str] = []
+        self.num_new_labels = 0
+        """How many of the `seen_labels` came after the fit."""
         self.has_given_split = False
         self.has_suggested_labels = False
         self.provenance = Provenance()
@@ -108,6 +110,9 @@ class NodeDataModule(LightningDataModule):
     def restore(self, state: dict[str, Any], stage: str) -> None:
         """Present the data as a model that remembers `state` expects it, or refuse."""
         raise NotImplementedError
+
+    def use_new_labels(self, scored: Tensor) -> None:
+        """Let a trained model read the labels that it never saw, but not those of these nodes."""
 
     def fingerprint(self, labels: Labels) -> Fingerprint:
         """These labels, and what a model that is given bare tensors knows their graph by."""
@@ -216,7 +221,8 @@ class NodeDataModule(LightningDataModule):
     def seen_labels(self) -> Labels:
         """The training and validation labels: all that a model may read.
 
-        On a later export they are those of training, even if its label column is gone.
+        On a later export they are those of training, even if its label column is gone, and any
+        new ones that are not to be scored.
         """
         if self._remembered is not None:
             return self._remembered
@@ -261,7 +267,7 @@ class NodeDataModule(LightningDataModule):
     @property
     def described_labels(self) -> tuple[list[str], np.ndarray, np.ndarray | None, np.ndarray]:
         """The names, the labels, any values and the parts, as a description takes them."""
-        values = None if self.values is None else self.values.numpy()
+        values = None if self.values is None or self.task == "ranking" else self.values.numpy()
         return self.class_names, self.labels.numpy(), values, self.split_parts()
 
     def equals(self, other: "NodeDataModule") -> bool:
@@ -276,6 +282,7 @@ class NodeDataModule(LightningDataModule):
             matrices.append(self.features.matrix)
         elif isinstance(self.features, LazyFeatures):
             tensors += [self.features.raw, self.features.select_rows(torch.arange(1)).to_dense()]
+            tensors += [self.features.further] if self.features.further.numel() else []
         else:
             tensors.append(self.features.to_dense())
         if self.graph.edge_features is not None:

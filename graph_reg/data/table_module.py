@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 
 from graph_reg.core.errors import CannotResume, GraphRegError
 from graph_reg.data.base import NodeDataModule
@@ -159,7 +160,9 @@ class TableDataModule(NodeDataModule):
 
     def _use_split(self, split: Split) -> None:
         super()._use_split(split)
-        self._parts, self._state = super().split_parts(), {}
+        self._parts, self._state, self.num_new_labels = super().split_parts(), {}, 0
+        self._of_training: tuple[Labels, Labels] | None = None
+        """On a later export: the labels that the model has seen, and those that it trained on."""
 
     @property
     def schema(self) -> Schema:
@@ -227,8 +230,25 @@ class TableDataModule(NodeDataModule):
         """Read the input with the encoders and the class names of training, and find its nodes."""
         if "schema" not in state:
             raise GraphRegError("The model was not trained on tables; use its own data settings.")
-        if state["token"] == self._state.get("token"):
+        if state["token"] != self._state.get("token"):
+            self._restore(state, stage)
+        everyone = torch.arange(len(self.labels))
+        unread = {"predict": everyone[:0], "test": self.test_labels.nodes}
+        self.use_new_labels(unread.get(stage, everyone))
+
+    def use_new_labels(self, scored: Tensor) -> None:
+        if self._of_training is None:
             return
+        read, (seen, train) = self._read, self._of_training
+        is_new = (read.labels >= 0) & (self._parts < 0)
+        if read.parts is not None:
+            is_new &= np.isin(read.parts, (0, 1))
+        is_new[scored.numpy()] = False
+        new = self._labels_of(torch.from_numpy(np.flatnonzero(is_new)))
+        self._remembered, self.train_labels = seen.joined(new), train.joined(new)
+        self.num_new_labels = len(new)
+
+    def _restore(self, state: dict[str, Any], stage: str) -> None:
         if stage != "fit":
             self._check_split_settings(state["split_settings"])
         elif _sorted_parts(state) != _sorted_parts(self.fitted_state()):
@@ -251,6 +271,8 @@ class TableDataModule(NodeDataModule):
                 replace(then.select(torch.from_numpy(places)[nodes]), nodes=nodes)
             )
             self.train_labels = self.seen_labels.select(torch.from_numpy(earlier)[nodes] == 0)
+        if stage != "fit":
+            self._of_training = self.seen_labels, self.train_labels
 
     def _read_again(self, state: dict[str, Any]) -> tuple[_Loaded, np.ndarray]:
         """The input as training read it, and each node's place in that run's `parts`, or -1."""

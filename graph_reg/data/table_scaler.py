@@ -16,14 +16,16 @@ from graph_reg.core.errors import GraphRegError
 from graph_reg.data.structure import STRUCTURES, Positions, Structure, neighbor_graph
 from graph_reg.graph import Features, Graph, Pattern
 from graph_reg.graph.conversion import sparse_tensor
-from graph_reg.graph.lazy import shared_tensor
+from graph_reg.graph.lazy import LazyFeatures, shared_tensor
 from graph_reg.graph.scaling import Scaler, as_features, spread_gain
 from graph_reg.tables.assembly import Tables
 from graph_reg.tables.encoders import CATEGORIES, Block, FeatureName, check_width
-from graph_reg.tables.schema import EDGE_COUNTS, Schema
+from graph_reg.tables.schema import EDGE_COUNTS, EDGE_SUMMARIES, Schema
 
-# Averaging over neighbours barely shrinks the degrees, which would then drown the positions.
-_BLOCK_WEIGHTS = {"degrees": 0.35}
+# Averaging over neighbours barely shrinks the degrees, which would then drown the positions. The
+# same goes for summaries of the edges and a node's own columns.
+_BLOCK_WEIGHTS = {"degrees": 0.35, EDGE_SUMMARIES: 0.5}
+_OF_EDGES = (EDGE_SUMMARIES, EDGE_COUNTS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,7 @@ class TableScaler:
     @property
     def num_derived(self) -> int:
         """How many of the last features come from the edges."""
-        counts = self._width(EDGE_COUNTS) if EDGE_COUNTS in self.scalers else 0
+        counts = sum(self._width(block) for block in _OF_EDGES if block in self.scalers)
         return counts + (len(self.structure.names()) if self.structure else 0)
 
     def state(self) -> dict[str, Any]:
@@ -142,9 +144,15 @@ def _scaled_features(
     blocks: dict[str, Tensor], scalers: dict[str, Scaler], gain: float, lazy: bool
 ) -> Features:
     """With `lazy`, a lone dense block, such as a memory-mapped file, is not copied."""
-    if lazy and len(blocks) == 1:
-        ((name, block),) = blocks.items()
-        return replace(scalers[name], gain=gain).apply(block, lazy=True)
+    first, *others = blocks
+    if lazy and set(others) <= set(_OF_EDGES):
+        scaler = replace(scalers[first], gain=scalers[first].gain * gain)
+        features = scaler.apply(blocks[first], lazy=True)
+        if not others:
+            return features
+        if isinstance(features, LazyFeatures):
+            further = _scaled_matrix({name: blocks[name] for name in others}, scalers) * gain
+            return LazyFeatures(features.raw, features.scale, further.to_dense())
     return as_features(_scaled_matrix(blocks, scalers) * gain)
 
 

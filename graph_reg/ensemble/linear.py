@@ -13,7 +13,7 @@ from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import COMPONENTS, Task
 from graph_reg.graph import Labels
 from graph_reg.graph.propagation import page_rank
-from graph_reg.tables.options import TASKS
+from graph_reg.tables.options import ALL_TASKS, TASKS
 
 _ABSENT = -20.0
 # Features may be on disk, and too many to copy at once.
@@ -69,7 +69,7 @@ class OwnColumns(Member):
     """A node's own features, and no edge."""
 
     title = "own columns only"
-    tasks = TASKS
+    tasks = ALL_TASKS
 
     def applies_to(self, task: Task) -> bool:
         return task.num_own_features > 0
@@ -88,7 +88,7 @@ class SmoothedColumns(Member):
     """The features' principal components, spread far along the edges (Wu et al. 2019)."""
 
     title = "smoothed columns"
-    tasks = TASKS
+    tasks = ALL_TASKS
 
     def fit(self, task: Task, labels: Labels) -> State:
         rows = task.derived(_smoothed, task.components)[:, : max(_LEAST_COMPONENTS, len(labels))]

@@ -28,7 +28,7 @@ class Member(ABC):
     reads_labels = False
     """Whether `logits` takes the labels as inputs."""
     tasks: tuple[str, ...] = ("classes",)
-    """Of classes, tags and number. `task.target` says how to read and predict the last two."""
+    """Of classes, tags, number and ranking. `task.target` says how to read and predict each."""
 
     @property
     def title(self) -> str:

@@ -1,17 +1,19 @@
 """Fitted members and their blend."""
 
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.ensemble.blending import Blend, LeastSquares, stored_blend
+from graph_reg.ensemble.blending import Blend, LeastSquares, new_blend, stored_blend
 from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import HOST, Features, Graph, Labels
+
+_LEAST_TO_REBLEND = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +48,37 @@ class Ensemble:
                 "Auto holds trees, so it has no gradient and cannot be exported; train a method "
                 "such as NASA for that."
             )
-        fitted = [(self.members[place], state) for place, state in self.states.items()]
-        blend, device = self.blend, graph.device
+        fitted, blend, device = self._fitted, self.blend, graph.device
         if self.label_free_blend and self._lacks(labels, graph):
             fitted = [(member, state) for member, state in fitted if not member.reads_labels]
             blend = self.label_free_blend
         if device != HOST:
             features, graph, labels = features.to(HOST), graph.to(HOST), labels.to(HOST)
-        task, logits = Task(features, graph, **self.task_settings), []
-        with torch.no_grad():
-            for member, state in fitted:
-                logits.append(member.logits(task, labels, state, torch.arange(graph.num_nodes)))
-                task.forget()
-        return (blend(torch.stack(logits)) + self.offsets).to(device)
+        task = Task(features, graph, **self.task_settings)
+        logits = _logits_of(fitted, task, labels, torch.arange(graph.num_nodes))
+        return (blend(logits) + self.offsets).to(device)
+
+    @property
+    def _fitted(self) -> list[tuple[Member, State]]:
+        return [(self.members[place], state) for place, state in self.states.items()]
+
+    def reblended(self, features: Features, graph: Graph, labels: Labels) -> "Ensemble":
+        """With weights that suit many more labels, of which the last are new to the members.
+
+        The members that read labels gain from them, and the others do not.
+        """
+        count = min(len(labels) - self.num_labels, len(labels) // 3)
+        if count < max(_LEAST_TO_REBLEND, self.num_labels / 2):
+            return self
+        task = Task(features.to(HOST), graph.to(HOST), **self.task_settings)
+        if task.target.task == "ranking":  # Cases alone cannot judge the members.
+            return self
+        generator, labels = torch.Generator().manual_seed(0), labels.to(HOST)
+        rows = self.num_labels + torch.randperm(len(labels) - self.num_labels, generator=generator)
+        is_held = torch.zeros(len(labels), dtype=torch.bool).index_fill(0, rows[:count], True)
+        held = labels.select(is_held)
+        logits = _logits_of(self._fitted, task, labels.select(~is_held), held.nodes)
+        return replace(self, blend=new_blend(logits, held, task.target), num_labels=len(labels))
 
     def check_labels(self, labels: Labels, graph: Graph) -> None:
         """Say so if members must step aside on this graph, and refuse it if none can stand in."""
@@ -92,3 +112,14 @@ class Ensemble:
             n: stored_blend(state[n]) for n in ("blend", "label_free_blend") if state[n]
         }
         return cls(members, **state | blends)
+
+
+@torch.no_grad()
+def _logits_of(
+    fitted: list[tuple[Member, State]], task: Task, labels: Labels, nodes: Tensor
+) -> Tensor:
+    found = []
+    for member, state in fitted:
+        found.append(member.logits(task, labels, state, nodes))
+        task.forget()
+    return torch.stack(found)

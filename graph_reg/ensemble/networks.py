@@ -11,7 +11,7 @@ from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Batch, Labels
 from graph_reg.graph.loaders import SampledSubgraphs
-from graph_reg.tables.options import TASKS
+from graph_reg.tables.options import ALL_TASKS
 from graph_reg.targets import Target
 
 # Beyond either, a step takes a subgraph. Were it the free memory, a seed would not repeat.
@@ -40,7 +40,7 @@ class NetworkMember(Member):
     """A member whose network holds a copy for each set of labels. The copies share their noise."""
 
     bytes_a_node: int
-    tasks = TASKS
+    tasks = ALL_TASKS
 
     @abstractmethod
     def network(self, task: Task, copies: int) -> nn.Module:

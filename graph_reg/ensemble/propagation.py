@@ -8,7 +8,7 @@ from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Labels
 from graph_reg.graph.propagation import page_rank, propagate_labels
-from graph_reg.tables.options import TASKS
+from graph_reg.tables.options import ALL_TASKS
 
 _STEPS, _RESTART = 30, 0.1
 
@@ -47,7 +47,7 @@ class Propagation(Member):
 
     title = "label propagation"
     reads_labels = True
-    tasks = TASKS
+    tasks = ALL_TASKS
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
         known = task.target.marks(labels, task.graph.num_nodes)

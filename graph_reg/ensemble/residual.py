@@ -25,7 +25,7 @@ class _Network(Residual):
         width = len(target.names)
         super().__init__(num_features, width, _HIDDEN, layers, 0.1, input_dropout, copies)
         self.target = target
-        marks = width + (target.task != "classes")
+        marks = width + (target.task in ("tags", "number"))
         self.of_labels = nn.Parameter(0.7 * torch.randn(marks, copies, _HIDDEN))
 
     def given(self, features: Features, graph: Graph, labels: Labels, shown: Tensor) -> Tensor:

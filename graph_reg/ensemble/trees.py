@@ -11,7 +11,7 @@ from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Labels
 from graph_reg.graph.propagation import page_rank
-from graph_reg.tables.options import TASKS
+from graph_reg.tables.options import ALL_TASKS
 
 _MOST_COLUMNS, _COMPONENTS, _SUMMED_COLUMNS = 64, 32, 16
 _MOST_ROWS = 20_000
@@ -24,7 +24,7 @@ class Trees(Member):
 
     title = "trees"
     reads_labels = True
-    tasks = TASKS
+    tasks = ALL_TASKS
 
     def fit(self, task: Task, labels: Labels) -> State:
         projection, order = task.derived(_projection), torch.randperm(len(labels))[:_MOST_ROWS]

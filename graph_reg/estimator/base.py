@@ -31,13 +31,13 @@ from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.outputs import predictions_of, suspect_labels
 from graph_reg.insight.scoring import judgement, scores_on_test
 from graph_reg.insight.suggestion import suggestions
-from graph_reg.insight.verdict import describe
+from graph_reg.insight.verdict import describe, on_new_labels
 from graph_reg.methods import Method, NodeClassifier
 from graph_reg.methods.base import use_optimization
 from graph_reg.methods.training import train
 from graph_reg.tables.cells import holds_sequences
 from graph_reg.tables.labels import USUAL_LABEL
-from graph_reg.tables.options import TASKS
+from graph_reg.tables.options import ALL_TASKS
 from graph_reg.tables.output_files import check_replaceable, to_parquet
 
 # Reading tables and running a model borrow global state, such as the warning filters.
@@ -53,7 +53,7 @@ class _NotFitted(GraphRegError, NotFittedError):
 class GraphEstimator(BaseEstimator):
     """What `GraphClassifier` and `GraphRegressor` share. It takes any kind of label."""
 
-    _tasks: tuple[str, ...] = TASKS
+    _tasks: tuple[str, ...] = ALL_TASKS
 
     def __init__(
         self,
@@ -110,6 +110,7 @@ class GraphEstimator(BaseEstimator):
         gets None or NaN, and one that was given a label keeps it, unless it is a test node. With
         tags, each label is a list.
         """
+        self._check_is_no_ranking()
         found = self.predict_table(nodes, edges, **settings).prediction
         has_nones = found.hasnans and found.dtype != float
         return found.to_numpy(object, na_value=None) if has_nones else np.asarray(found)
@@ -119,7 +120,10 @@ class GraphEstimator(BaseEstimator):
         self._check_fitted()
         if nodes is None and edges is None and not settings and self._predictions is not None:
             return self._predictions.copy()
-        return predictions_of(self._applied(nodes, edges, settings), every_node=True)
+        model = self._applied(nodes, edges, settings)
+        if self.verbose and (lines := on_new_labels(model.data, self.method_)):
+            print(*lines, sep="\n")
+        return predictions_of(model, every_node=True)
 
     def suggest(
         self, nodes: Any = None, edges: Any = None, *, count: int = 20, **settings: Any
@@ -240,7 +244,7 @@ class GraphEstimator(BaseEstimator):
         self._check_fitted()
         if y is None and inputs.is_y(edges, self.method_.predicts.task):
             edges, y = None, edges
-        model = self._applied(nodes, edges, settings, "test" if y is None else "predict")
+        model = self._applied(nodes, edges, settings, "test" if y is None else "predict", y)
         labels = (
             model.data.evaluation_batch("test").held_out
             if y is None
@@ -263,9 +267,14 @@ class GraphEstimator(BaseEstimator):
         return method
 
     def _applied(
-        self, nodes: Any, edges: Any, settings: dict[str, Any], stage: str = "predict"
+        self,
+        nodes: Any,
+        edges: Any,
+        settings: dict[str, Any],
+        stage: str = "predict",
+        y: Any = None,
     ) -> FittedModel:
-        """The model on other data, or on that of `fit`."""
+        """The model on other data, or on that of `fit`. It reads no new label that `y` scores."""
         self._check_fitted()
         if nodes is None and edges is None and not settings and self._model is not None:
             return self._model
@@ -274,6 +283,8 @@ class GraphEstimator(BaseEstimator):
             data = inputs.for_predicting(nodes, edges, settings, trained)
             data.setup(stage)
             data.restore(self.method_.data_state, stage)
+            if y is not None:
+                data.use_new_labels(inputs.read_y(data, y).nodes)
             self.method_.adapt_to(data)
             return self.method_.fitted_on(data)
 
@@ -282,6 +293,14 @@ class GraphEstimator(BaseEstimator):
         if self._model is None:
             raise GraphRegError("A loaded model has no record of its folds; call fit again.")
         return self._model
+
+    def _check_is_no_ranking(self) -> None:
+        self._check_fitted()
+        if self.method_.predicts.task == "ranking":
+            raise GraphRegError(
+                "Labels of one class give a ranking, and no classes or probabilities; call "
+                "predict_table for each node's rank and score."
+            )
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "method_"):

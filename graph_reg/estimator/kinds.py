@@ -33,10 +33,11 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         (600, 3)
     """
 
-    _tasks = ("classes", "tags")
+    _tasks = ("classes", "tags", "ranking")
 
     def predict_proba(self, nodes: Any = None, edges: Any = None, **settings: Any) -> np.ndarray:
         """Like `predict`, but probabilities of shape (nodes, classes) or (nodes, tags)."""
+        self._check_is_no_ranking()
         return self.predict_table(nodes, edges, **settings).filter(regex="^p_").to_numpy()
 
     def score(
@@ -49,7 +50,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
     ) -> float:
         """The accuracy against `y`, or else on the labels in the data that the model never saw.
 
-        For tags it is the mean of their average precisions. `y` has a label or a blank for each
+        For tags or a ranking it is the average precision. `y` has a label or a blank for each
         node. Without edges, it may come second, as in `fit`.
         """
         model, labels, weights = self._held_out(nodes, edges, y, sample_weight, settings)
@@ -59,7 +60,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         if (
             found := model.target.overall_scores(logits, labels, weights).get("average_precision")
         ) is None:
-            raise GraphRegError("No tag is on some of these nodes and not on others; score more.")
+            raise GraphRegError("These nodes all have the same label; score some that differ.")
         return found
 
 

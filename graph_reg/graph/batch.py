@@ -44,6 +44,10 @@ class Labels:
         values = None if self.values is None else self.values[rows]
         return Labels(self.nodes[rows], self.classes[rows], self.class_weights, values)
 
+    def joined(self, others: "Labels") -> "Labels":
+        names = [name for name in ("nodes", "classes", "values") if vars(self)[name] is not None]
+        return replace(self, **{n: torch.cat([vars(self)[n], vars(others)[n]]) for n in names})
+
     def extended(self, nodes: Tensor, classes: Tensor) -> "Labels":
         self._check_classes()
         nodes, classes = torch.cat([self.nodes, nodes]), torch.cat([self.classes, classes])

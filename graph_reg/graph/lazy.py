@@ -1,7 +1,7 @@
 """Dense features that stay where they are, on disk if they are memory-mapped."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -30,21 +30,34 @@ def rows_with(test: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
 
 
 class LazyFeatures(Features):
-    """Rows are scaled when they are asked for, so no copy of the whole matrix is made."""
+    """Rows are scaled when they are asked for, so no copy of the whole matrix is made.
 
-    def __init__(self, raw: Tensor, scale: Callable[[Tensor], Tensor]) -> None:
+    Any `further` columns, which are scaled already, follow those of `raw`.
+    """
+
+    def __init__(
+        self, raw: Tensor, scale: Callable[[Tensor], Tensor], further: Tensor | None = None
+    ) -> None:
         self.raw = raw
         self.scale = scale
-        self.shape = (raw.shape[0], raw.shape[1])
+        self.further = torch.empty(len(raw), 0, device=raw.device) if further is None else further
+        self.shape = (len(raw), raw.shape[1] + self.further.shape[1])
+
+    def _rows(self, raw: Tensor, further: Tensor) -> Tensor:
+        return torch.cat([self.scale(raw), further], dim=1) if further.shape[1] else self.scale(raw)
+
+    def _chunks(self) -> Iterator[Tensor]:
+        chunks = row_chunks(self.raw)
+        return map(self._rows, chunks, self.further.split(list(map(len, chunks))))
 
     def __matmul__(self, weight: Tensor) -> Tensor:
-        return torch.cat([self.scale(chunk) @ weight for chunk in row_chunks(self.raw)])
+        return torch.cat([chunk @ weight for chunk in self._chunks()])
 
     def select_rows(self, nodes: Tensor) -> Features:
-        return DenseFeatures(self.scale(self.raw.index_select(0, nodes)))
+        return DenseFeatures(self._rows(self.raw.index_select(0, nodes), self.further[nodes]))
 
     def to_dense(self) -> Tensor:
-        return torch.cat([self.scale(chunk) for chunk in row_chunks(self.raw)])
+        return torch.cat(list(self._chunks()))
 
     def dropout(self, rate: float, generator: torch.Generator | None = None) -> Features:
         return DenseFeatures(self.to_dense()).dropout(rate, generator) if rate else self

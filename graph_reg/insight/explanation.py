@@ -46,7 +46,8 @@ class Explanation:
     __repr__ = __str__
 
     def _lines(self) -> list[str]:
-        form, what = (".4g", "prediction") if self.task == "number" else (".1%", "probability")
+        words = {"number": (".4g", "prediction"), "ranking": (".2f", "score")}
+        form, what = words.get(self.task, (".1%", "probability"))
         lines = [self._claim(format(self.probability, form))]
         if self.given is not None:
             lines.append(f"The model was trained on its own label, {self.given}.")
@@ -62,6 +63,8 @@ class Explanation:
     def _claim(self, value: str) -> str:
         if self.task == "number":
             return f"{self.node} is predicted to have {value}, which is {self.prediction}."
+        if self.task == "ranking":
+            return f"{self.node} has a score of {value} for {self.prediction}. 0 is a usual one."
         if self.task == "tags":
             return f"{self.node} has a probability of {value} for the tag {self.prediction}."
         if self.likeliest is None:

@@ -40,7 +40,9 @@ def _table(
     data: NodeDataModule, target: Target, predicted: Tensor, every_node: bool
 ) -> pd.DataFrame:
     known = data.given_labels, data.keeps_label, data.class_values
-    columns = target.columns(predicted.cpu().numpy(), *known)
+    columns = target.columns(
+        np.where(data.needs_prediction[:, None], predicted.cpu().numpy(), np.nan), *known
+    )
     parts, label = (
         np.array(["train", "val", "test", "none"])[data.split_parts()],
         columns.pop("label"),

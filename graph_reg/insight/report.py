@@ -82,7 +82,7 @@ def render(model: FittedModel, result: dict[str, Any], advice: Advice) -> str:
         warnings=[*result.get("leaks", ()), *verdict.warnings(result, stage)],
         task=data.task,
         remarks=verdict.on_values(result, stage),
-        classes=[] if data.task == "number" else _classes(model, judged),
+        classes=_classes(model, judged) if data.task in ("classes", "tags") else [],
         curve=_confidence_curve(judged) if data.task == "classes" else [],
         scatter=_scatter(model.target, judged) if isinstance(model.target, Number) else None,
         reading=[*data.overview(), *result.get("notes", ())][:_MOST_LINES],

@@ -19,7 +19,8 @@ from graph_reg.validation.shares import correction, look_picked_by_class
 
 def baseline_scores(model: FittedModel, held_out: Labels) -> dict[str, dict[str, float]]:
     """What the simple baselines score on these labels, if they learn from the model's own."""
-    task, labels, found = Task.of(model.data), model.labels, {}
+    task, found = Task.of(model.data), {}
+    labels = task.target.to_learn(model.labels, torch.tensor(model.data.needs_prediction))
     for baseline in baselines_for(task):
         logits = baseline.logits(task, labels, baseline.fit(task, labels), held_out.nodes)
         found[baseline.title] = task.target.overall_scores(logits, held_out)

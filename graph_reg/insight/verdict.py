@@ -6,6 +6,7 @@ from typing import Any
 from tabulate import tabulate
 
 from graph_reg.core.terminal import printable
+from graph_reg.data import NodeDataModule
 from graph_reg.metrics.scores import TITLES, formatted
 from graph_reg.tables.table import listing
 from graph_reg.targets import TARGETS, Target
@@ -14,6 +15,28 @@ Result = dict[str, Any]
 COMPARISON_ONLY = (
     "These scores compare the models on labelled nodes. They do not hold for the other nodes."
 )
+RANKING = (
+    "With labels of one class, the result is a ranking. A score says how much a node is like the "
+    "confirmed cases, and is no probability."
+)
+# The share of further labels from which a new fit gains about a point, by benchmarks/tasks.py.
+_WORTH_A_FIT = 0.5
+
+
+def on_new_labels(data: NodeDataModule, method: Any) -> list[str]:
+    """What becomes of the labels that came after the fit, and whether a new fit would pay."""
+    if not (new := data.num_new_labels):
+        return []
+    name, old = type(method).__name__, len(data.seen_labels) - new
+    use = (
+        f"{name} has read them too"
+        if method.reads_labels
+        else f"Their nodes keep them, but {name} learns from labels only in fit"
+    )
+    lines = [f"There are {new:,} new labels beside the {old:,} of training. {use}."]
+    if new >= _WORTH_A_FIT * old:
+        lines.append("With so many more, a new fit should predict better.")
+    return lines
 
 
 def target_of(result: Result) -> Target:
@@ -79,6 +102,10 @@ def on_values(result: Result, stage: str) -> list[str]:
     task, lines = result.get("task"), []
     if task == "tags" and has_enough_labels(result, stage):
         lines.append("Average precision and ROC AUC are the means over the tags.")
+    if task == "ranking":
+        lines.append(RANKING)
+        if stage == "val" and has_enough_labels(result, stage):
+            lines.append("The scores below are for held-out cases among unlabelled nodes.")
     if task != "number":
         return lines
     if result.get("is_tamed"):

@@ -1,9 +1,11 @@
 """Auto: cross-validates unlike models, and blends them. It is ours, not a paper's."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import torch
 from lightning import Callback
 from lightning.pytorch.callbacks import StochasticWeightAveraging, Timer, WeightAveraging
 from lightning.pytorch.utilities.exceptions import SIGTERMException
@@ -38,6 +40,7 @@ from graph_reg.insight.scoring import cross_validated_scores
 from graph_reg.methods.as_member import build_member
 from graph_reg.methods.label_reader import LabelReader
 from graph_reg.methods.training import planned_epochs
+from graph_reg.tables.options import ALL_TASKS
 from graph_reg.validation.comparison import Comparison
 from graph_reg.validation.estimate import Assessment, assess
 from graph_reg.validation.folds import design_folds
@@ -72,7 +75,7 @@ class Auto(LabelReader):
     """
 
     cross_validates = True
-    supported_tasks = ("classes", "tags", "number")
+    supported_tasks = ALL_TASKS
     _not_resumed = ("ensemble", "_assessment")
 
     def __init__(
@@ -109,7 +112,8 @@ class Auto(LabelReader):
     def adapt_to(self, data: NodeDataModule) -> None:
         super().adapt_to(data)
         self._complete_members(data.task)
-        if unable := [member.title for member in self.members if data.task not in member.tasks]:
+        named = self.members[len(self.hparams["members"]) * self._chooses_members :]
+        if unable := [member.title for member in named if data.task not in member.tasks]:
             raise GraphRegError(
                 f"The member {unable[0]} cannot take the task {data.task}; remove it."
             )
@@ -123,9 +127,10 @@ class Auto(LabelReader):
                 names.append(name)
 
     def learn(self, data: NodeDataModule) -> Labels:
-        labels, epochs = data.seen_labels, int(min(self.epochs, planned_epochs(self.trainer)))
+        labels = data.target.to_learn(data.seen_labels, torch.tensor(data.needs_prediction))
+        epochs = int(min(self.epochs, planned_epochs(self.trainer)))
         comparison, names = Comparison.of(data, labels), data.class_names
-        if self.adaptive:
+        if self.adaptive and data.task != "ranking":
             design = design_folds(labels, comparison, data.provenance, self.folds, self.seed)
         else:
             design = Design(draw_folds(labels, self.folds, self.seed))
@@ -146,8 +151,9 @@ class Auto(LabelReader):
         scores = cross_validated_scores(
             validation, ensemble.blend.weights, self._assessment, target
         )
-        self.ensemble, self.findings = ensemble, {"epochs": epochs, **scores}
-        return labels
+        self.ensemble = replace(ensemble, num_labels=len(data.seen_labels))
+        self.findings = {"epochs": epochs, **scores}
+        return data.seen_labels
 
     def _calibrate(
         self, data: NodeDataModule, comparison: Comparison, plain: HeldOut, offsets: Tensor
@@ -178,7 +184,7 @@ class Auto(LabelReader):
         return self.ensemble
 
     def fitted_on(self, data: NodeDataModule) -> FittedModel:
-        model = super().fitted_on(data)
+        model = LabelReader.fitted_on(self._for_new_labels(data.evaluation_batch()), data)
         if self.fingerprint and self.fingerprint.labels.nodes.equal(model.labels.nodes):
             return replace(model, cross_validated=self._assessment)
         return model
@@ -194,7 +200,9 @@ class Auto(LabelReader):
         data = data_of(self.trainer)
         if len(data.seen_labels) < 2:
             raise GraphRegError("Auto has only one label to learn from; give it more.")
-        if not self.adaptive and (data.provenance.time or data.provenance.group):
+        if data.task == "ranking" and data.provenance.stated:
+            raise GraphRegError("A ranking holds out random cases; leave time and group out.")
+        if not self.adaptive and data.provenance.stated:
             raise GraphRegError("Random folds cannot follow time or group; leave adaptive on.")
 
     def _progress(self, members: list[Member]) -> Iterator[Member]:
@@ -217,7 +225,17 @@ class Auto(LabelReader):
     ) -> Tensor:
         if embed:
             raise GraphRegError("A blend has no embeddings; train a method such as NASA for those.")
-        return super().evaluate(replace(batch, train=batch.seen or batch.train), nodes)
+        seen = replace(batch, train=batch.seen or batch.train)
+        return LabelReader.evaluate(self._for_new_labels(batch), seen, nodes)
+
+    def _for_new_labels(self, batch: EvaluationBatch) -> "Auto":
+        """Itself or, on a later export with many more labels, a copy with a blend for those."""
+        ensemble = self.model.reblended(batch.features, batch.graph, batch.seen or batch.train)
+        if ensemble is self.ensemble:
+            return self
+        other = copy.copy(self)
+        other.ensemble = ensemble
+        return other
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)

@@ -113,6 +113,11 @@ def check_protocol(method: Any, batch_size: int | None, inductive: bool) -> None
 
 
 def check_task(method: Any, task: str) -> None:
+    if task == "ranking" and task not in method.supported_tasks:
+        raise GraphRegError(
+            f"There is only one class, and {type(method).__name__} needs at least two classes; "
+            "label nodes of another, or choose Auto, which ranks the other nodes."
+        )
     if task not in method.supported_tasks:
         able = "Auto or Supervised" if task == "number" else "Auto, Supervised, NASA or DropEdge"
         raise GraphRegError(

@@ -54,7 +54,7 @@ class OnAnyGraph(Backbone):
 class LabelReader(Method):
     """It has no optimizer. Its one training step calls `learn`, and ends the run."""
 
-    needs_whole_graph = True
+    needs_whole_graph = reads_labels = True
 
     def __init__(self) -> None:
         super().__init__()

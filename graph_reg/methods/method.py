@@ -69,6 +69,8 @@ class Method(LightningModule):
     """Whether mini-batches are refused."""
     transductive = False
     """Whether what it learns is bound to the nodes of its graph, so that it serves no other."""
+    reads_labels = False
+    """Whether labels are among its inputs, so that new ones count without a new fit."""
     cross_validates = False
     """Whether it trains on the validation labels too, and estimates its score in its own way."""
     regularized_from = 0

@@ -15,6 +15,7 @@ from graph_reg.core.errors import GraphRegError
 from graph_reg.tables import edges, identity, labels, roles, tasks
 from graph_reg.tables.cells import holds_sequences
 from graph_reg.tables.edge_leaks import without_leaking_edges
+from graph_reg.tables.edge_summaries import fit_summaries
 from graph_reg.tables.encoders import (
     Block,
     Source,
@@ -31,7 +32,7 @@ from graph_reg.tables.leaks import LeakGuard
 from graph_reg.tables.networks import without_graphs
 from graph_reg.tables.options import Options, Sources, as_list
 from graph_reg.tables.provenance import Provenance, read_provenance
-from graph_reg.tables.schema import EDGE_COUNTS, Schema
+from graph_reg.tables.schema import EDGE_COUNTS, EDGE_SUMMARIES, Schema
 from graph_reg.tables.splits import read_parts
 from graph_reg.tables.table import KIND, Formats, Table, as_text, listing, normal
 
@@ -142,6 +143,7 @@ def read_tables(
             file.check_against(trained.feature_file)
         schema = replace(trained, text_model=options.text_model or trained.text_model)
         outputs = [encoder.transform(source) for encoder in schema.encoders]
+        summaries = schema.summaries.transform(links, len(classes))
         provenance = Provenance()
     else:
         readable = classes if parts is None else np.where(parts == 2, -1, classes)
@@ -149,6 +151,8 @@ def read_tables(
         links = without_leaking_edges(guard, links, read, lists, ids.keys)
         found = roles.assign_roles(table, options, inputs.special, guard)
         layout = replace(layout, roles=found)
+        summary_rules, summaries, of_edges = fit_summaries(links, options, guard)
+        _check_named_columns(table, options, of_edges)
         if options.text_model and not layout.having(roles.TEXT):
             raise table.ask("has no column of text for text_model", "text")
         encoders = new_encoders(found, bool(options.text_model), file)
@@ -166,6 +170,7 @@ def read_tables(
             encoders=encoders,
             text_model=options.text_model,
             has_structure=bool(options.structure),
+            summaries=summary_rules,
             formats=table.formats,
             skipped=ids.hashes[answers.is_skipped].tolist(),
         )
@@ -178,9 +183,14 @@ def read_tables(
         for encoder, output in zip(schema.encoders, outputs, strict=True)
     ]
     blocks = joined_blocks(schema.encoders, outputs)
-    _check_and_note_features(source, schema, outputs, bool(blocks))
-    if links.counts.size:
-        blocks[EDGE_COUNTS] = links.counts
+    _check_and_note_features(source, schema, outputs, bool(blocks or summaries.size))
+    derived = {EDGE_SUMMARIES: summaries, EDGE_COUNTS: links.counts}
+    blocks |= {name: block for name, block in derived.items() if block.size}
+    report = [line for part in links.parts for line in part.report(schema.summaries.columns)]
+    report = report or [
+        f"No edge list: each node joins its {options.neighbors} nearest by features"
+    ]
+    report += schema.summaries.report() + provenance.leaks
     return Tables(
         table=table,
         ids=ids,
@@ -197,7 +207,7 @@ def read_tables(
         adjacency=links.adjacency,
         is_undirected=links.is_undirected,
         schema=schema,
-        report=table.report(layout.roles, notes) + links.report + provenance.leaks,
+        report=table.report(layout.roles, notes) + report,
     )
 
 
@@ -214,8 +224,15 @@ def _stated_parts(
     return parts
 
 
+def _check_named_columns(table: Table, options: Options, of_edges: set[str]) -> None:
+    for column, setting, role in roles.asked_roles(options):
+        if role == roles.TEXT or normal(column) not in of_edges:
+            table.require(column, setting)
+
+
 def _check_sources(sources: Sources, options: Options, trained: Schema) -> None:
-    for setting, then in ("edges", trained.edges), ("features", trained.feature_file):
+    listed = None if trained.layout.has_only_references else trained.edges
+    for setting, then in ("edges", listed), ("features", trained.feature_file):
         if bool(as_list(getattr(sources, setting))) != (then is not None):
             how = "without" if then is None else "with"
             raise GraphRegError(f"The model was trained {how} --data.{setting}; do the same now.")

@@ -22,7 +22,7 @@ def overview(
 
     Tags or a number are in `values`.
     """
-    predicted = f"{len(names):,} classes"
+    predicted = "one class" if len(names) == 1 else f"{len(names):,} classes"
     if values is not None:
         predicted = f"{len(names):,} tags" if values.dtype == bool else "a number to predict"
     train, val, test = np.bincount(parts + 1, minlength=4)[1:]
@@ -34,7 +34,8 @@ def overview(
         linked = np.diff(adjacency.indptr) + np.bincount(adjacency.indices, minlength=len(labels))
         weighted = ", weighted" if (adjacency.data != 1).any() else ""
         edges = f" ({(linked == 0).sum():,} isolated), {count:,} {kind}{weighted} edges"
-        homophily = [_homophily(adjacency, parts == 0, labels, values, is_symmetric)]
+        if len(names) != 1 or values is not None:
+            homophily = [_homophily(adjacency, parts == 0, labels, values, is_symmetric)]
     return [
         f"Graph: {len(labels):,} nodes{edges}, {features} features, {predicted}",
         f"Labels: {train:,} train, {val:,} validation, {test:,} test; "

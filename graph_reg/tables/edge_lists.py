@@ -93,6 +93,10 @@ def edge_lists(tables: list[Table], options: Options, num_nodes: int) -> list[Ed
     return lists
 
 
+def with_ends(table: Table, ends: list[str], options: Options) -> EdgeList:
+    return EdgeList(table, _roles(table, dict(zip(ENDS, ends, strict=True)), options.weighted))
+
+
 def _roles(table: Table, roles: dict[str, str], is_weighted: bool) -> dict[str, str]:
     if table.names[:2] == ROWS:
         roles = roles | dict(zip(ENDS, ROWS, strict=True))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from graph_reg.tables.ids import Ids
 from graph_reg.tables.numbers import parse_numbers
 from graph_reg.tables.options import Options
 from graph_reg.tables.spelling import folded
+from graph_reg.tables.table import REFERENCE, normal
 
 # Weights whose standard deviation is so many times their mean would drown most edges.
 _HEAVY_TAIL = 1.5
@@ -35,6 +36,25 @@ class EdgeRules:
     lists: list[edge_types.KnownList] = field(default_factory=list)
 
 
+class Part(NamedTuple):
+    """One list: which rows are edges, of what types, and what the user should know of it."""
+
+    edges: EdgeList
+    is_kept: np.ndarray
+    types: pd.Series | str
+    is_directed: bool
+    notes: list[str]
+
+    def report(self, column_roles: dict[str, str]) -> list[str]:
+        table = self.edges.table
+        if REFERENCE in table.names:
+            return [
+                f"{table.source}, column {self.edges.ends[1]}: {'; '.join(self.notes or ['blank'])}"
+            ]
+        found = {name: column_roles.get(normal(name), "ignored") for name in table.names}
+        return table.report(found | {n: role for role, n in self.edges.roles.items()}, self.notes)
+
+
 @dataclass(frozen=True, eq=False)
 class Edges:
     """All edge lists together. Without any, `adjacency` and `rules` are None."""
@@ -44,7 +64,7 @@ class Edges:
     counts: np.ndarray
     """The log of each node's number of edges of each type; no column if there is just one type."""
     rules: EdgeRules | None
-    report: list[str]
+    parts: list[Part]
 
 
 def read_edges(
@@ -52,21 +72,19 @@ def read_edges(
 ) -> Edges:
     size = len(ids.keys)
     if not lists:
-        report = [f"No edge list: each node joins its {options.neighbors} nearest by features"]
-        return Edges(None, True, np.empty((size, 0)), None, report)
+        return Edges(None, True, np.empty((size, 0)), None, [])
     rules = trained or EdgeRules()
-    matrices, typed, report, is_undirected = [], [], [], True
+    matrices, typed, parts = [], [], []
     is_leaking, numbers = ids.keys.isin(rules.leaking_nodes).to_numpy(), range(len(lists))
     places = edge_types.list_numbers(lists, rules.lists, ids.hashes) if rules.lists else numbers
     for place, edges in zip(places, lists, strict=True):
         table, roles, (sources, targets) = edges.table, edges.roles, edges.nodes
         one_way, notes = _one_way(edges, options, rules)
-        is_undirected &= not one_way.any()
         is_unlisted = (sources < 0) | (targets < 0)
         is_leak = (is_leaking[sources] | is_leaking[targets]) & ~is_unlisted
-        if "edge_type" in roles or len(lists) > 1:
-            column = roles.get("edge_type")
-            types = folded(table.text(column)) if column else edge_types.type_of_list(place)
+        column = roles.get("edge_type")
+        types = folded(table.text(column)) if column else edge_types.type_of_list(place)
+        if column or len(lists) > 1:
             rows = pd.DataFrame({"source": sources, "target": targets, "type": types})
             is_leak |= rows.type.isin(rules.leaking_types).to_numpy() & ~is_unlisted
             typed.append(rows[~is_leak & ~is_unlisted])
@@ -76,13 +94,13 @@ def read_edges(
         }
         matrices.append(_merge(edges, one_way, left_out, size, notes))
         _rescale(matrices[-1].data, rules, notes)
-        ignored = dict.fromkeys(table.names, "ignored")
-        report += table.report(ignored | {name: role for role, name in roles.items()}, notes)
+        parts.append(Part(edges, ~is_leak & ~is_unlisted, types, bool(one_way.any()), notes))
     if trained is None:
         types = edge_types.commonest_types(typed)
         rules = replace(rules, types=types, lists=edge_types.known_lists(lists, types, ids.hashes))
     counts = edge_types.count_by_type(typed, rules.types, size)
-    return Edges(_union(matrices), is_undirected, counts, rules, report)
+    is_undirected = not any(part.is_directed for part in parts)
+    return Edges(_union(matrices), is_undirected, counts, rules, parts)
 
 
 def _weights(edges: EdgeList) -> np.ndarray | None:

@@ -44,9 +44,16 @@ def is_named_for(table: Table, id_column: str | None, kind: str) -> bool:
 
 
 def settle_kinds(
-    tables: list[Table], id_columns: list[str], lists: list[EdgeList], options: Options
+    tables: list[Table],
+    id_columns: list[str],
+    lists: list[EdgeList],
+    options: Options,
+    referred: dict[str, str],
 ) -> dict[str, str]:
-    """The kind of each column of ends, by its `normal` name, as far as ids need one."""
+    """The kind of each column of ends, by its `normal` name, as far as ids need one.
+
+    Foreign keys have shown some, which are `referred`.
+    """
     columns = list(dict.fromkeys(column for edges in lists for column in edges.ends))
     ids = [table.text(name) for table, name in zip(tables, id_columns, strict=True)]
     kinds: dict[str, str] = {}
@@ -54,7 +61,7 @@ def settle_kinds(
         kinds = {normal(column): space for column in columns if (space := neo4j_space(column))}
     elif len(tables) > 1 and not pd.concat(ids).is_unique:
         pairs = list(zip(tables, id_columns, strict=True))
-        named = {normal(column): kind_in(column) for column in columns}
+        named = {normal(column): kind_in(column) for column in columns} | referred
         kinds = {c: k for c, k in named.items() if any(is_named_for(*pair, k) for pair in pairs)}
     if options.kinds is not None:
         if unknown := set(map(normal, options.kinds)) - set(map(normal, columns)):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cache
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -17,12 +18,14 @@ from graph_reg.tables.ids import Ids
 from graph_reg.tables.labels import USUAL_LABEL
 from graph_reg.tables.linking import link
 from graph_reg.tables.options import Options, Sources, as_list
+from graph_reg.tables.references import relate
 from graph_reg.tables.shapes import check_has_rows, check_node_table
 from graph_reg.tables.splits import mask_columns, usual_mask
 from graph_reg.tables.table import INDEX, KIND, Table, listing, normal
 
 _USUAL_TYPE = r".*:label|~label|node_?type"
 _SAMPLED_EDGES = 5000
+_SHARED_ID = "(id)"
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Layout:
         has_id_spaces: Whether there are several tables, so that a key states its node's kind.
         end_kinds: The kind of node in each column of the edge lists, where ids need that.
         listed_kinds: Those of the kinds that have a node table.
+        references: The fields of each `Reference`.
+        has_only_references: Whether those made all the edges.
     """
 
     id_columns: list[str]
@@ -41,6 +46,8 @@ class Layout:
     roles: dict[str, str] = field(default_factory=dict)
     end_kinds: dict[str, str] = field(default_factory=dict)
     listed_kinds: list[str] = field(default_factory=list)
+    references: list[list[str]] = field(default_factory=list)
+    has_only_references: bool = False
 
     def having(self, role: str) -> list[str]:
         return [name for name, its_role in self.roles.items() if its_role == role]
@@ -81,33 +88,48 @@ def read_inputs(
     may_lack_label: bool,
     notes: list[str],
 ) -> Inputs:
+    label = str(options.label or (trained.having("label")[0] if trained else USUAL_LABEL))
     tables = _node_tables(sources, options, trained)
+    related = relate(tables, options, label, trained.references if trained else None, notes)
+    tables = related.tables
     rule = edge_lists.header_rule(options, _tells_ids(tables, options))
     listed = [read_table(source, rule, options) for source in as_list(sources.edges)]
     lists = edge_lists.edge_lists(listed, options, sum(len(table.cells) for table in tables))
     for setting in "kinds", "unlisted_nodes":
-        if getattr(options, setting) and not lists:
+        if getattr(options, setting) and not lists and not related.lists:
             raise GraphRegError(f"{setting} is about edges; give --data.edges, or leave it out.")
-    id_names = _id_columns(tables, lists, options, trained)
+    id_names = related.id_names
+    unnamed = [table for table, name in zip(tables, id_names, strict=True) if name is None]
+    found = iter(_id_columns(unnamed, lists, options, trained) if unnamed else [])
+    id_names, lists = [name or next(found) for name in id_names], lists + related.lists
+    # Other tables may refer to a table by its id column's name, which is then not free.
+    shared = _SHARED_ID if related.references and len(tables) > 1 else id_names[0]
     tables = [t.with_index() if n == INDEX else t for t, n in zip(tables, id_names, strict=True)]
 
-    table = nodes.stack(tables, id_names)
-    label = str(options.label or (trained.having("label")[0] if trained else USUAL_LABEL))
+    table = nodes.stack(tables, id_names, shared)
     if may_lack_label and not label.lstrip("-").isdecimal():
         options = replace(options, label=label)
         if not table.named(label):
             if not trained:
                 _refuse_misspelling(table, label)
             table = table.with_column(label, "")
-    taken = _special_columns(table, options, trained) | ({"id": id_names[0]} if id_names[0] else {})
+    taken = _special_columns(table, options, trained) | ({"id": shared} if shared else {})
     if len(set(taken.values())) < len(taken):
         raise table.ask(f"has one column in two roles ({listing(list(taken))})", "label")
 
     id_columns = list(filter(None, id_names))
     type_column = taken.get("type", KIND if len(tables) > 1 else None)
-    layout = trained or Layout(id_columns, len(tables) > 1, type_column)
+    has_label = np.array([bool(each.named(taken.get("label", "\0"))) for each in tables])
+    # A label file may have several of these columns, and means the first.
+    labelled_first = list(filter(None, [*compress(id_names, has_label), *id_names]))
+    layout = trained or Layout(list(dict.fromkeys(labelled_first)), len(tables) > 1, type_column)
     if id_columns and not trained:
-        layout = replace(layout, end_kinds=settle_kinds(tables, id_columns, lists, options))
+        layout = replace(
+            layout,
+            end_kinds=settle_kinds(tables, id_columns, lists, options, related.kinds),
+            references=list(map(list, related.references)),
+            has_only_references=bool(related.lists) and not listed,
+        )
     end_kinds, kinds = apply_kinds(
         tables, id_names, lists, layout.end_kinds, options, layout.has_id_spaces
     )
@@ -118,7 +140,6 @@ def read_inputs(
             f"file {min(lost)}, or its id column {min(lost)}_id."
         )
     sizes = [len(each.cells) for each in tables]
-    has_label = np.array([bool(each.named(taken.get("label", "\0"))) for each in tables])
     if layout.type_column == KIND:
         types = _types_of(tables, taken, kinds, has_label, layout)
         table, taken["type"] = table.with_column(KIND, types.repeat(sizes).array), KIND
@@ -238,7 +259,7 @@ def _special_columns(table: Table, options: Options, trained: Layout | None) -> 
         usual = table.matching(_USUAL_TYPE)
         if table.named("nodeId") or "_labels" in table.names:  # Neo4j's tools call them labels.
             usual += table.matching("labels")
-        ignored = [table.require(column, "ignore") for column in as_list(options.ignore)]
+        ignored = [table.find(column) for column in as_list(options.ignore)]
         if usual and usual[0] not in [*taken.values(), *ignored]:
             taken["type"] = usual[0]
     return taken

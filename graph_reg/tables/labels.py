@@ -32,13 +32,13 @@ def class_keys(text: pd.Series) -> pd.Series:
     return keys.str.replace(r"([^\s\d_-])[\s_-]+([^\s\d_-])", r"\1 \2", regex=True)
 
 
-def find_classes(table: Table, name: str, options: Options, may_lack_labels: bool) -> list[str]:
-    """The names of the classes in the label column, in their order."""
+def find_classes(table: Table, name: str, options: Options, least: int) -> list[str]:
+    """The names of the classes in the label column, in their order: `least` or more."""
     found = spellings_of(table.text(name))
     labels = found[~are_blanks(found.name, options.unlabelled)]
     if options.unlabelled is None:
         check_doubtful(table, name, labels, has_usual=(found.name != "").sum() > len(labels))
-    _check_labels(table, name, labels, may_lack_labels)
+    _check_labels(table, name, labels, least)
     return in_order(labels)
 
 
@@ -99,10 +99,10 @@ def check_doubtful(table: Table, name: str, labels: pd.DataFrame, has_usual: boo
         )
 
 
-def _check_labels(table: Table, name: str, labels: pd.DataFrame, may_lack_labels: bool) -> None:
+def _check_labels(table: Table, name: str, labels: pd.DataFrame, least: int) -> None:
     place, keys = f"{table.source}, column {name}", labels.key.drop_duplicates()
     count = labels["size"].sum()
-    if len(keys) < 2 and not may_lack_labels:
+    if len(keys) < least:
         found = f"only the class {labels.name.iloc[0]!r}" if len(keys) else "no label"
         raise GraphRegError(
             f"{place}: there is {found}; label nodes of at least two classes. "

@@ -16,7 +16,7 @@ from graph_reg.tables.spelling import canonical
 from graph_reg.tables.table import INDEX, Table, as_text, listing, normal, unique_names
 
 # Plain, Gephi, NetworkX, Neo4j (`personId:ID(Person)`, `_id`) and Gremlin (`~id`).
-_USUAL_ID = r"~?id|(node|vertex)(_?id)?|.*:id(\(.*\))?_?(\{.*\})?"
+USUAL_ID = r"~?id|(node|vertex)(_?id)?|.*:id(\(.*\))?_?(\{.*\})?"
 _DIGITS_IN_A_SPREADSHEET = 15
 _ROW_NUMBER = r"(?i:^(index|unnamed: \d+)$)"
 _ID_SUFFIX = re.compile(rf"(?i:(^|[\W_])(id|uid|uuid|guid|key)$)|{_ROW_NUMBER}|[a-z]I[dD]$")
@@ -24,7 +24,7 @@ _ID_SUFFIX = re.compile(rf"(?i:(^|[\W_])(id|uid|uuid|guid|key)$)|{_ROW_NUMBER}|[
 
 def is_id_name(name: str) -> bool:
     """Whether a column's name says that it identifies something."""
-    return bool(re.fullmatch(_USUAL_ID, normal(name)) or _ID_SUFFIX.search(name))
+    return bool(re.fullmatch(USUAL_ID, normal(name)) or _ID_SUFFIX.search(name))
 
 
 def header_rule(options: Options, trained_names: Iterable[str]) -> HeaderRule:
@@ -32,7 +32,7 @@ def header_rule(options: Options, trained_names: Iterable[str]) -> HeaderRule:
     named = {normal(c) for c in given if c is not None and not NUMBER.fullmatch(str(c))}
 
     def names_columns(row: list[str]) -> bool:
-        return any(cell in named or re.fullmatch(_USUAL_ID, cell) for cell in map(normal, row))
+        return any(cell in named or re.fullmatch(USUAL_ID, cell) for cell in map(normal, row))
 
     def is_not_data(row: list[str], below: pd.DataFrame) -> bool:
         if named or text_above_numbers(row, below):
@@ -58,10 +58,10 @@ def id_column(
     """
     free = [name for name in table.names if name not in taken]
     named = [name for name in free if is_id_name(name) or normal(name) == "name"]
-    usual = [name for name in table.matching(_USUAL_ID) if name in free]
+    usual = [name for name in table.matching(USUAL_ID) if name in free]
     if not table.has_header:
-        usual = [name for name in free[:1] if ends is not None or _is_key(table, name)]
-    candidates = usual or [name for name in named if _is_key(table, name)]
+        usual = [name for name in free[:1] if ends is not None or is_key(table, name)]
+    candidates = usual or [name for name in named if is_key(table, name)]
     if ends is not None and table.has_header:
         rivals = [name for name in named if not (usual and re.search(_ROW_NUMBER, name))]
         keys = _keys(table, rivals)
@@ -81,7 +81,7 @@ def id_column(
 
 
 def _keys(table: Table, names: list[str]) -> dict[str, pd.Series]:
-    return {name: table.text(name) for name in names if _is_key(table, name)}
+    return {name: table.text(name) for name in names if is_key(table, name)}
 
 
 def _fitting(keys: dict[str, pd.Series], ends: pd.Series, least: float) -> list[str]:
@@ -95,7 +95,7 @@ def _fitting(keys: dict[str, pd.Series], ends: pd.Series, least: float) -> list[
     return best[:1] + [name for name in best[1:] if not columns[name].equals(columns[best[0]])]
 
 
-def _is_key(table: Table, name: str) -> bool:
+def is_key(table: Table, name: str) -> bool:
     if not pd.api.types.is_hashable(table.cells[name].iloc[0]):
         return False
     text = table.text(name)
@@ -123,8 +123,8 @@ def flattened(table: Table, trained_names: Iterable[str]) -> Table:
     return replace(table, cells=flat.set_axis(unique_names(table.source, list(flat)), axis=1))
 
 
-def stack(tables: list[Table], id_names: list[str | None]) -> Table:
-    """One table with all rows and all columns. The id column keeps its first name."""
+def stack(tables: list[Table], id_names: list[str | None], shared: str | None) -> Table:
+    """One table with all rows and all columns. The ids are in the column `shared`."""
     if len(tables) == 1:
         return tables[0]
     spellings: dict[str, str] = {}
@@ -135,8 +135,8 @@ def stack(tables: list[Table], id_names: list[str | None]) -> Table:
             raise table.ask("has no column with a usual name for ids", "id")
         if id_name is not None:
             # A column that another table has as its id is no id here.
-            names |= {n: f"{n} (of {table.source})" for n in names if names[n] == id_names[0]}
-            names[id_name] = str(id_names[0])
+            names |= {n: f"{n} (of {table.source})" for n in names if names[n] == shared}
+            names[id_name] = str(shared)
         frames.append(_nullable(table.cells).rename(columns=names))
     sources, marks = [table.source for table in tables], {table.decimal for table in tables}
     return replace(

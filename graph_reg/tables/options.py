@@ -8,6 +8,8 @@ from graph_reg.core.errors import GraphRegError, check_choice, check_range
 Column = str | int
 """A column's name, or its position: 1 is the first, and -1 the last."""
 TASKS = ("classes", "tags", "number")
+ALL_TASKS = (*TASKS, "ranking")
+"""Labels of just one class ask for the last."""
 SPLIT_SETTINGS = ("split_seed", "val_fraction", "test_fraction", "train_per_class", "val_per_class")
 
 
@@ -31,9 +33,8 @@ class Options:
         source: The column in which edges start, if its name is not a usual one.
         target: The column in which edges end, likewise.
         weight: The column of edge weights, likewise.
-        weighted: Whether to use the weights.
-        directed: Whether messages go only from source to target. By default, as the input
-            states; a plain edge list states nothing, and is undirected.
+        weighted: Whether the weights weigh the messages.
+        directed: Whether messages go only from source to target. By default, if the input says so.
         kinds: The kind of node in a column of the edges, as in `{reader_id: reader}`.
         unlisted_nodes: What to do about nodes that only edges name: add, drop or refuse.
         split: A column of train, val and test. By default, masks such as train_mask, or else the
@@ -46,7 +47,7 @@ class Options:
         train_per_class: Train on at most so many labels of each class, and test on more.
         val_per_class: With train_per_class, validate on at most so many of each class.
         split_seed: Alone decides the random split.
-        ignore: Columns that are not features.
+        ignore: Columns of nodes or edges that are not features.
         numeric: Columns to read as numbers, whatever they look like.
         categorical: Columns to read as categories.
         text: Columns to read as free text.
@@ -55,6 +56,7 @@ class Options:
         text_model: A sentence-transformers model, by name or folder, that embeds the text columns.
         node_type: The column of node types, if its name is not a usual one.
         edge_type: The column of edge types, likewise.
+        edge_summaries: Whether each node gets features that summarise its edges.
         structure: Whether to embed the graph as features. By default, if there are no others.
         neighbors: How many nearest neighbours to join, if there is no edge list.
         node_header: Whether the node table has a header. By default it is worked out.
@@ -91,6 +93,7 @@ class Options:
     text_model: str | None = None
     node_type: Column | None = None
     edge_type: Column | None = None
+    edge_summaries: bool = True
     structure: bool | None = None
     neighbors: int = 10
     node_header: bool | None = None

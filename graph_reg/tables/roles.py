@@ -9,7 +9,7 @@ from graph_reg.tables import cells as reading
 from graph_reg.tables.leaks import LeakGuard
 from graph_reg.tables.nodes import is_id_name
 from graph_reg.tables.numbers import parse_numbers
-from graph_reg.tables.options import Options, as_list
+from graph_reg.tables.options import Column, Options, as_list
 from graph_reg.tables.spelling import MISSING
 from graph_reg.tables.splits import MASK, PART_NAMES
 from graph_reg.tables.table import Table, normal
@@ -23,25 +23,30 @@ _SAMPLE_ROWS = 2000
 _MOST_WORDS_IN_A_CATEGORY = 4
 
 
-def assign_roles(
-    table: Table, options: Options, special: dict[str, str], guard: LeakGuard
-) -> dict[str, str]:
-    """Each column's role, given those of the special ones."""
+def asked_roles(options: Options) -> list[tuple[Column, str, str]]:
+    """Each column that a setting names, with that setting and the role that it gives."""
     settings = {
         "numeric": NUMERIC,
         "categorical": CATEGORY,
         "text": TEXT,
         "ignore": "ignored on request",
     }
-    asked = {
-        table.require(column, setting): role
+    return [
+        (column, setting, role)
         for setting, role in settings.items()
         for column in as_list(getattr(options, setting))
-    }
+    ]
+
+
+def assign_roles(
+    table: Table, options: Options, special: dict[str, str], guard: LeakGuard
+) -> dict[str, str]:
+    """Each column's role, given those of the special ones."""
+    asked = {table.find(column): role for column, _, role in asked_roles(options)}
     taken = {name: CATEGORY if role == "type" else role for name, role in special.items()}
     roles = {}
     for name in table.names:
-        role = roles[name] = taken.get(name) or asked.get(name) or _role(table, name)
+        role = roles[name] = taken.get(name) or asked.get(name) or role_of(table, name)
         if name in asked and role == NUMERIC and _role_of_several_numbers(table, name) == VECTOR:
             role = roles[name] = VECTOR
         if role in FEATURE_ROLES and name not in taken and guard.is_active:
@@ -61,7 +66,7 @@ def comparable(table: Table, name: str, role: str) -> pd.Series:
     return text.mask(text.isin(MISSING))
 
 
-def _role(table: Table, name: str) -> str:
+def role_of(table: Table, name: str) -> str:
     cells = table.cells[name]
     if re.search(r"(?i):ignore$", name):
         return "ignored on request"

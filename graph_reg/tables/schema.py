@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from graph_reg.tables.edge_summaries import SummaryRules
 from graph_reg.tables.edges import EdgeRules
 from graph_reg.tables.encoders import ENCODERS, Encoder, FeatureName
 from graph_reg.tables.feature_files import FileDigests
@@ -11,7 +12,7 @@ from graph_reg.tables.kinds import NodeTypes
 from graph_reg.tables.table import Formats
 from graph_reg.tables.tasks import LabelRules
 
-EDGE_COUNTS = "edges by type"
+EDGE_SUMMARIES, EDGE_COUNTS = "summaries of the edges", "edges by type"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Schema:
     has_structure: bool
     """Whether further features are derived from the edges."""
     labels: LabelRules = field(default_factory=LabelRules)
+    summaries: SummaryRules = field(default_factory=SummaryRules)
     formats: Formats = field(default_factory=Formats)
     skipped: list[int] = field(default_factory=list)
     """The hashes of the ids that a label file answered with `?` or the like."""
@@ -43,6 +45,7 @@ class Schema:
         for each in self.encoders:
             if each.block in widths:
                 names[each.block] += each.names(widths[each.block])
+        names[EDGE_SUMMARIES] = list(map(FeatureName, self.summaries.names))
         names[EDGE_COUNTS] = [FeatureName(f"number of {kind} edges") for kind in self.edge_types]
         return [name for block in widths for name in names[block]]
 
@@ -59,6 +62,7 @@ class Schema:
             "edges": EdgeRules,
             "feature_file": FileDigests,
             "labels": LabelRules,
+            "summaries": SummaryRules,
             "formats": Formats,
         }
         parts: dict[str, Any] = {

@@ -60,8 +60,10 @@ def find_labels(
 ) -> Labelled:
     task = options.task or _recognised(table, name, options)
     if task == "classes":
-        names = labels.find_classes(table, name, options, may_lack_labels)
-        return read_labels(table, name, options, LabelRules(), names, names, notes)
+        may_rank = options.task is None and not _filled(table, name, options).all()
+        names = labels.find_classes(table, name, options, 0 if may_lack_labels else 2 - may_rank)
+        rules = LabelRules("ranking" if len(names) == 1 and not may_lack_labels else task)
+        return read_labels(table, name, options, rules, names, names, notes)
     if options.train_per_class is not None:
         raise GraphRegError(f"train_per_class needs classes, and the task is {task}; leave it out.")
     names = [name] if task == "number" else _find_tags(table, name, options)
@@ -88,11 +90,15 @@ def read_labels(
     notes: list[str],
 ) -> Labelled:
     """As training has settled it. A later export may lack the column."""
-    if rules.task == "classes":
-        classes = labels.read_classes(table, name, options, names, notes)
-        return Labelled(
-            rules, names, labels.class_values(table.cells.get(name), classes, typed), classes
-        )
+    if rules.task in ("classes", "ranking"):
+        is_ranking = rules.task == "ranking"
+        classes = labels.read_classes(table, name, options, names, [] if is_ranking else notes)
+        typed = labels.class_values(table.cells.get(name), classes, typed)
+        if is_ranking:  # Any other label, which only a later export has, says that it is no case.
+            return Labelled(
+                rules, names, typed, np.where(classes == -2, 1, classes), classes[:, None] == 0
+            )
+        return Labelled(rules, names, typed, classes)
     if name is None:
         table, name = table.with_column(labels.USUAL_LABEL, ""), labels.USUAL_LABEL
     if rules.task == "number":

@@ -1,4 +1,4 @@
-"""What is predicted: a class, some tags or a number. All else asks a `Target`."""
+"""What is predicted: a class, some tags, a number or a ranking. All else asks a `Target`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +7,10 @@ from graph_reg.graph import Labels
 from graph_reg.targets.base import Target
 from graph_reg.targets.classes import Classes
 from graph_reg.targets.number import Number
+from graph_reg.targets.ranking import Ranking
 from graph_reg.targets.tags import Tags
 
-TARGETS: dict[str, type[Target]] = {kind.task: kind for kind in (Classes, Tags, Number)}
+TARGETS: dict[str, type[Target]] = {kind.task: kind for kind in (Classes, Tags, Number, Ranking)}
 
 
 def new_target(task: str, names: Sequence[str], seen: Labels) -> Target:
@@ -27,4 +28,13 @@ def stored_target(state: dict[str, Any]) -> Target:
     return TARGETS[fields.pop("task")](**fields)
 
 
-__all__ = ["Classes", "Number", "Tags", "Target", "new_target", "stored_target", "usual_score"]
+__all__ = [
+    "Classes",
+    "Number",
+    "Ranking",
+    "Tags",
+    "Target",
+    "new_target",
+    "stored_target",
+    "usual_score",
+]

@@ -46,6 +46,10 @@ class Target(ABC):
 
     # Training.
 
+    def to_learn(self, labels: Labels, is_open: Tensor) -> Labels:
+        """What a model is fitted to, given which nodes need a prediction."""
+        return labels
+
     @abstractmethod
     def encoded(self, labels: Labels) -> Tensor:
         """The `means` of a perfect model."""

@@ -80,6 +80,9 @@ def assess(
     def withheld(reason: str) -> Assessment:
         return Assessment(labels, final.logits, None, plain.logits, summary | {"withheld": reason})
 
+    if data.task == "ranking":  # Of course the cases are unlike the other nodes.
+        summary["differences"] = []
+        return withheld("To get one, also label nodes that are no case, and fit again.")
     if not summary["has_enough_labels"]:
         if labels.values is not None:
             return withheld(

@@ -139,8 +139,8 @@ def test_two_spellings_are_one_value():
     assert read(floats, id=np.arange(N)).graph.edge_index.equal(read().graph.edge_index)
 
 
-def test_a_quantity_is_no_label():
-    with pytest.raises(GraphRegError, match="look like a quantity"):
+def test_a_quantity_is_not_taken_for_classes():
+    with pytest.raises(GraphRegError, match="may be a quantity or the codes of classes"):
         read(genre=NODES["size"] // 10)
 
 
