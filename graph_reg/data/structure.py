@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
-import scipy.sparse
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
@@ -105,12 +105,25 @@ def _signs(hashes: Tensor, width: int, seed: int) -> Tensor:
     return (hashes[:, None] * multipliers).sign_().float()
 
 
-def neighbor_graph(x: Tensor, count: int) -> Graph:
-    """Joins each node, both ways, to the `count` whose features are nearest."""
+def nearest_rows(points: Any, queries: Any, count: int, by_angle: bool) -> Tensor:
+    """For each of the `queries`, or with None for each of the `points`, the nearest other points.
+
+    Sparse rows need `by_angle`, or a node without features would be near to all.
+    """
     # Imported here because it is slow, and only input without edges needs it.
     from sklearn.neighbors import NearestNeighbors
 
-    size = len(x)
+    search = NearestNeighbors(
+        n_neighbors=min(count, points.shape[0] - (queries is None)),
+        metric="cosine" if by_angle else "euclidean",
+        algorithm="auto" if queries is None else "brute",
+    )
+    return torch.from_numpy(search.fit(points).kneighbors(queries, return_distance=False))
+
+
+def neighbor_graph(points: Any, count: int, by_angle: bool) -> Graph:
+    """Joins each node, both ways, to the `count` whose rows of an array are nearest."""
+    size = points.shape[0]
     if size > MAX_NEIGHBOR_SEARCH_NODES:
         raise GraphRegError(
             f"Finding nearest neighbours is limited to {MAX_NEIGHBOR_SEARCH_NODES:,} nodes, and "
@@ -118,16 +131,7 @@ def neighbor_graph(x: Tensor, count: int) -> Graph:
         )
     if size == 1:
         return Graph.from_edges(torch.arange(0), torch.arange(0), size).with_symmetry_checked()
-    points = (
-        scipy.sparse.csr_array((x.values(), tuple(x.indices())), x.shape)
-        if x.is_sparse
-        else x.numpy()
-    )
-    # By angle for sparse rows, or a node without features would be near to all.
-    search = NearestNeighbors(
-        n_neighbors=min(count, size - 1), metric="cosine" if x.is_sparse else "euclidean"
-    )
-    nearest = torch.from_numpy(search.fit(points).kneighbors(return_distance=False))
+    nearest = nearest_rows(points, None, count, by_angle)
     nodes, others = torch.arange(size).repeat_interleave(nearest.shape[1]), nearest.flatten()
     both_ways = Graph.from_edges(torch.cat([nodes, others]), torch.cat([others, nodes]), size)
     return both_ways.with_symmetry_checked()

@@ -119,7 +119,7 @@ class TableDataModule(NodeDataModule):
             _last_read.clear()
             loaded = self._fit_tables()
             _last_read.update({key: loaded} if are_files else {})
-        self._read = read = loaded.read
+        self.tables = read = loaded.read
         split = self.draw_split(self.options.split_seed)
         is_fixed = read.parts is not None and (1 in read.parts or not self.options.val_fraction)
         self.num_splits = 1 if is_fixed or read.provenance.time else None
@@ -128,7 +128,7 @@ class TableDataModule(NodeDataModule):
         self._use_split(split)
 
     def draw_split(self, seed: int) -> Split:
-        read = self._read
+        read = self.tables
         parts = draw_parts(
             read.labels, read.parts, read.ids.hashes, self.options, seed, read.provenance.stated
         )
@@ -153,7 +153,7 @@ class TableDataModule(NodeDataModule):
         )
         self.node_ids = pd.Index(read.ids.distinct(read.needs_prediction), tupleize_cols=False)
         self.class_values, self.needs_prediction = read.class_values, read.needs_prediction
-        self.reading_report, self._read, self._scaler = read.report, read, scaler
+        self.reading_report, self.tables, self.scaler = read.report, read, scaler
         self.is_labelled, self.has_suggested_labels = read.labels != -1, read.are_suggested
         self.is_skipped = read.is_skipped
         self.num_own_features -= scaler.num_derived
@@ -166,21 +166,23 @@ class TableDataModule(NodeDataModule):
 
     @property
     def schema(self) -> Schema:
-        return self._read.schema
+        return self.tables.schema
 
     @property
     def label_name(self) -> str:
-        return self.schema.layout.having("label")[0] if self._read.table.has_header else USUAL_LABEL
+        return (
+            self.schema.layout.having("label")[0] if self.tables.table.has_header else USUAL_LABEL
+        )
 
     @property
     def has_marked_test(self) -> bool:
-        return self.has_given_split or self._read.parts is not None
+        return self.has_given_split or self.tables.parts is not None
 
     def describe(self, nodes: np.ndarray) -> pd.DataFrame:
-        return self._read.describe(nodes)
+        return self.tables.describe(nodes)
 
     def find_node(self, name: Any) -> int:
-        ids, text = self._read.ids, as_text(pd.Series([name], dtype=object))
+        ids, text = self.tables.ids, as_text(pd.Series([name], dtype=object))
         (node,) = ids.find(text, ids.of_same_kinds(self.needs_prediction))
         if node == SEVERAL_NODES:
             keys = listing(ids.keys[ids.texts == text[0]].tolist())
@@ -190,7 +192,7 @@ class TableDataModule(NodeDataModule):
         return int(node)
 
     def feature_names(self) -> list[FeatureName]:
-        return self._scaler.feature_names(self.schema)
+        return self.scaler.feature_names(self.schema)
 
     def split_parts(self) -> np.ndarray:
         return self._parts
@@ -198,19 +200,19 @@ class TableDataModule(NodeDataModule):
     @property
     def keeps_label(self) -> np.ndarray:
         """So does a label that is new in a later export, unless a split column marks it as test."""
-        is_marked = False if self._read.parts is None else self._read.parts == 2
+        is_marked = False if self.tables.parts is None else self.tables.parts == 2
         is_test = (self._parts == 2) | is_marked
-        return super().keeps_label | ((self._read.labels >= 0) & ~is_test)
+        return super().keeps_label | ((self.tables.labels >= 0) & ~is_test)
 
     def fitted_state(self) -> dict[str, Any]:
         if not self._state:  # Only a model needs this, and it takes time.
-            read = self._read
+            read = self.tables
             parts = [np.flatnonzero(self._parts == number) for number in range(3)]
             seen = np.concatenate(parts[:2])
             self._state = {
                 "token": uuid.uuid4().hex,
                 "schema": self.schema.state(),
-                "table_scaler": self._scaler.state(),
+                "table_scaler": self.scaler.state(),
                 "files": list(map(str, self.input_files)),
                 "split_settings": {name: getattr(self.options, name) for name in _DRAWN_BY},
                 "parts": [torch.from_numpy(read.ids.hashes[nodes]) for nodes in parts],
@@ -239,7 +241,7 @@ class TableDataModule(NodeDataModule):
     def use_new_labels(self, scored: Tensor) -> None:
         if self._of_training is None:
             return
-        read, (seen, train) = self._read, self._of_training
+        read, (seen, train) = self.tables, self._of_training
         is_new = (read.labels >= 0) & (self._parts < 0)
         if read.parts is not None:
             is_new &= np.isin(read.parts, (0, 1))
@@ -260,7 +262,7 @@ class TableDataModule(NodeDataModule):
         self._use_split(Split.from_parts(self._parts_to_score(earlier)))
         self._state, self._parts = state, earlier
         self._restore_target(state)
-        if stage == "test" and (places < 0).all() and self._read.parts is None and state["sample"]:
+        if stage == "test" and (places < 0).all() and self.tables.parts is None and state["sample"]:
             self._check_unseen(Sample(**state["sample"]))
         if state["classes"] is not None:
             nodes = torch.from_numpy(np.flatnonzero((earlier == 0) | (earlier == 1)))
@@ -291,7 +293,7 @@ class TableDataModule(NodeDataModule):
         return _Loaded(read, scaler, *scaler.transform(read, self.options.neighbors, lazy)), places
 
     def _check_unseen(self, trained: Sample) -> None:
-        if self._read.identity.include_seen(self.test_labels.nodes.numpy(), trained):
+        if self.tables.identity.include_seen(self.test_labels.nodes.numpy(), trained):
             raise GraphRegError(
                 "The model was trained on some of these rows, and without the ids of training it "
                 "cannot tell which; mark the rows to test in a column, and name that in "
@@ -309,7 +311,7 @@ class TableDataModule(NodeDataModule):
 
     def _parts_to_score(self, earlier: np.ndarray) -> np.ndarray:
         """Every label that the model never saw is a test, unless a split column marks some."""
-        read, is_seen = self._read, (earlier == 0) | (earlier == 1)
+        read, is_seen = self.tables, (earlier == 0) | (earlier == 1)
         is_test = (read.labels >= 0) & ~is_seen & (True if read.parts is None else read.parts == 2)
         counts = {
             "held out in training": (is_test & (earlier == 2)).sum(),

@@ -57,18 +57,30 @@ class TableScaler:
         gain = spread_gain(_scaled_features(blocks, scalers, 1.0, lazy=True), graph)
         return cls(scalers, structure, gain), _scaled_features(blocks, scalers, gain, lazy), graph
 
-    def transform(self, read: Tables, neighbors: int, lazy: bool) -> tuple[Features, Graph]:
+    def transform(
+        self, read: Tables, neighbors: int, lazy: bool, loops: Tensor | None = None
+    ) -> tuple[Features, Graph]:
+        """For the `structure` of a part of a graph, each node's self-loop may weigh `loops`."""
         blocks = _tensors(read)
         for name, block in blocks.items():
             check_width(block.shape[1], self._width(name), name)
         graph = _graph(read, blocks, self.scalers, neighbors)
         if self.structure:
-            blocks |= self.structure.transform(graph, torch.from_numpy(read.ids.hashes))
+            seen = graph
+            if loops is not None:
+                seen = graph.undirected
+                weights = seen.adjacency.values.where(seen.is_edge, loops[seen.pattern.rows])
+                seen = seen.with_weights(weights).marked(symmetric=True)
+            blocks |= self.structure.transform(seen, torch.from_numpy(read.ids.hashes))
         return _scaled_features(blocks, self.scalers, self.gain, lazy), graph
 
     def feature_names(self, schema: Schema) -> list[FeatureName]:
         own = schema.feature_names({block: self._width(block) for block in self.scalers})
         return own + (self.structure.names() if self.structure else [])
+
+    @property
+    def has_sparse_block(self) -> bool:
+        return any(scaler.shifts is None for scaler in self.scalers.values())
 
     @property
     def num_derived(self) -> int:
@@ -120,7 +132,11 @@ def _graph(
     read: Tables, blocks: dict[str, Tensor], scalers: dict[str, Scaler], neighbors: int
 ) -> Graph:
     if read.adjacency is None:
-        return neighbor_graph(_scaled_matrix(blocks, scalers), neighbors)
+        x = _scaled_matrix(blocks, scalers)
+        if not x.is_sparse:
+            return neighbor_graph(x.numpy(), neighbors, by_angle=False)
+        points = scipy.sparse.csr_array((x.values(), tuple(x.indices())), x.shape)
+        return neighbor_graph(points, neighbors, by_angle=True)
     looped = read.adjacency + scipy.sparse.eye_array(read.adjacency.shape[0], format="csr")
     looped.sort_indices()
     entries = looped.tocoo(copy=False)

@@ -10,7 +10,8 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from graph_reg.graph import HOST, Features, Graph, SparseFeatures
+from graph_reg.graph import HOST, Features, Graph
+from graph_reg.graph.features import as_array
 from graph_reg.targets import Classes, Target, stored_target
 
 if TYPE_CHECKING:  # It imports Lightning, which an ensemble does not need.
@@ -78,10 +79,7 @@ class Task:
 
     def rows(self, nodes: Tensor) -> np.ndarray | scipy.sparse.csr_array:
         """Some nodes' features, as scikit-learn takes them."""
-        rows = self.features.select_rows(nodes)
-        return (
-            rows.matrix.to_scipy() if isinstance(rows, SparseFeatures) else rows.to_dense().numpy()
-        )
+        return as_array(self.features.select_rows(nodes))
 
     @cached_property
     def _sample(self) -> np.ndarray | scipy.sparse.csr_array:

@@ -22,12 +22,14 @@ from graph_reg.core.arguments import accepted_part
 from graph_reg.core.checkpoint import SafeCheckpointIO, header
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.files import local_path, write_atomically
-from graph_reg.data import inputs
+from graph_reg.data import TableDataModule, inputs
+from graph_reg.data.new_rows import RowReader
 from graph_reg.experiments.run import model_class
 from graph_reg.graph import Labels
 from graph_reg.insight import report
 from graph_reg.insight.explanation import Explanation, explain
 from graph_reg.insight.fitted import FittedModel
+from graph_reg.insight.newcomers import new_predictions
 from graph_reg.insight.outputs import predictions_of, suspect_labels
 from graph_reg.insight.scoring import judgement, scores_on_test
 from graph_reg.insight.suggestion import suggestions
@@ -37,7 +39,7 @@ from graph_reg.methods.base import use_optimization
 from graph_reg.methods.training import train
 from graph_reg.tables.cells import holds_sequences
 from graph_reg.tables.labels import USUAL_LABEL
-from graph_reg.tables.options import ALL_TASKS
+from graph_reg.tables.options import ALL_TASKS, Sources
 from graph_reg.tables.output_files import check_replaceable, to_parquet
 
 # Reading tables and running a model borrow global state, such as the warning filters.
@@ -54,6 +56,7 @@ class GraphEstimator(BaseEstimator):
     """What `GraphClassifier` and `GraphRegressor` share. It takes any kind of label."""
 
     _tasks: tuple[str, ...] = ALL_TASKS
+    _held: Any = None
 
     def __init__(
         self,
@@ -98,6 +101,7 @@ class GraphEstimator(BaseEstimator):
         self.method_, self.classes_ = method, pd.Series(data.class_values).to_numpy()
         self._checkpoint = checkpoint | {"result": self.result_}
         self._model: FittedModel | None = model
+        self._held = None
         self._predictions: pd.DataFrame | None = predictions_of(model, every_node=True)
         if self.verbose:
             print(describe(self.result_))
@@ -124,6 +128,27 @@ class GraphEstimator(BaseEstimator):
         if self.verbose and (lines := on_new_labels(model.data, self.method_)):
             print(*lines, sep="\n")
         return predictions_of(model, every_node=True)
+
+    def hold(self, nodes: Any = None, edges: Any = None, **settings: Any) -> Self:
+        """Read the graph that `predict_new` adds rows to. By default it is that of `fit`."""
+        model = self._applied(nodes, edges, settings)
+        if not isinstance(model.data, TableDataModule) or self.method_.transductive:
+            raise GraphRegError(
+                "New rows need a model of tables that is not bound to its nodes; give predict the "
+                "whole graph."
+            )
+        self._held = model, RowReader(model.data)
+        return self
+
+    def predict_new(self, nodes: Any, edges: Any = None, features: Any = None) -> pd.DataFrame:
+        """Predict for a few new rows, whose `edges` may name nodes of the graph that it holds.
+
+        It returns a table like that of `predict_table`. The rows do not stay in the graph.
+        """
+        self._check_fitted()
+        with _APPLYING:
+            model, reader = self._held or self.hold()._held
+            return new_predictions(model, reader.read(Sources(nodes, edges, features)))
 
     def suggest(
         self, nodes: Any = None, edges: Any = None, *, count: int = 20, **settings: Any

@@ -1,6 +1,7 @@
 """Node features, dense or sparse."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -143,3 +144,25 @@ class SparseFeatures(Features):
 
     def to(self, device: torch.device) -> Features:
         return SparseFeatures(self.matrix.to(device))
+
+
+def as_array(features: Features) -> Any:
+    """As NumPy, SciPy and scikit-learn take them."""
+    if isinstance(features, SparseFeatures):
+        return features.matrix.to_scipy()
+    return features.to_dense().numpy()
+
+
+def stacked(first: Features, few: Features) -> Features:
+    """The rows of both, in the layout of the first."""
+    if not isinstance(first, SparseFeatures):
+        return DenseFeatures(torch.cat([first.to_dense(), few.to_dense()]))
+    pattern, further = first.matrix.pattern, few.to_dense().to_sparse_coo()
+    rows, columns = further.indices().int()
+    shape = first.shape[0] + few.shape[0], first.shape[1]
+    rows, columns = (
+        torch.cat([pattern.rows, rows + first.shape[0]]),
+        torch.cat([pattern.columns, columns]),
+    )
+    values = torch.cat([first.matrix.values, further.values()])
+    return SparseFeatures(SparseMatrix(Pattern(rows, columns, shape), values))

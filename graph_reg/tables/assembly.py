@@ -73,6 +73,10 @@ class Tables:
     is_undirected: bool
     schema: Schema
     report: list[str]
+    num_listed: int
+    """How many nodes the tables list. Those that only the edges name follow them."""
+    weight_scales: dict[int, np.ndarray]
+    """Those of `Edges`."""
 
     @cached_property
     def identity(self) -> identity.Nodes:
@@ -99,8 +103,12 @@ def read_tables(
     trained: Schema | None = None,
     may_lack_labels: bool = False,
     old_label_files: Sequence[str] = (),
+    beside: Tables | None = None,
 ) -> Tables:
-    """Read the input, and settle how; or, for a later export, read it as training did."""
+    """Read the input, and settle how; or, for a later export, read it as training did.
+
+    A few rows that are read `beside` whole tables need not be of every kind.
+    """
     notes: list[str] = []
     sources, options = without_graphs(sources, options)
     if trained:
@@ -108,10 +116,15 @@ def read_tables(
     label_files, old = as_list(sources.label_files), list(old_label_files)
     may_lack_column = may_lack_labels or bool(label_files or old)
     layout = trained.layout if trained else None
+    if layout and beside:
+        layout = replace(layout, listed_kinds=[])
     inputs = read_inputs(sources, options, layout, may_lack_column, notes)
     ids, lists, taken, layout = inputs.ids, inputs.lists, inputs.taken, inputs.layout
     answers = read_answers(inputs, label_files, old, options, notes)
     table = replace(answers.table, formats=deepcopy(trained.formats) if trained else Formats())
+    if beside and layout.has_id_spaces:
+        for column in [column for column in layout.roles if not table.named(column)]:
+            table = table.with_column(column, "")
 
     if trained:
         known = trained.labels, trained.class_names, trained.class_values
@@ -123,7 +136,7 @@ def read_tables(
         notes.append(f"has classes that only the label files name: {listing(answers.new_classes)}")
     parts = _stated_parts(table, taken.get("split"), classes, answers, notes)
     read = partial(edges.read_edges, lists, options, ids)
-    links = read(trained.edges if trained else None)
+    links = read(trained.edges if trained else None, beside.weight_scales if beside else {})
 
     node_types = trained.node_types if trained else None
     # Nodes that only the edges name, and at one end alone, are of another kind unless labelled.
@@ -207,6 +220,8 @@ def read_tables(
         adjacency=links.adjacency,
         is_undirected=links.is_undirected,
         schema=schema,
+        num_listed=inputs.num_listed,
+        weight_scales=links.weight_scales,
         report=table.report(layout.roles, notes) + report,
     )
 

@@ -35,6 +35,7 @@ _OF_PARTNERS = {_SENT: "sent to", _RECEIVED: "received from"}
 _SHARE = "share of "
 # Ends that were put in order by a coin give nodes an imbalance of 1, and a real direction more.
 _LEAST_IMBALANCE = 1.25
+_LARGEST = 1e100  # So that sums of squares stay finite.
 
 
 class Summary(NamedTuple):
@@ -161,7 +162,7 @@ class _Rows:
             return pd.Series(np.nan, range(len(part.is_kept)), float if is_number else "str")
         if is_number:
             table = replace(table, formats=self.formats)
-            return pd.Series(parse_numbers(table, name, required=True))
+            return pd.Series(parse_numbers(table, name, required=True)).clip(-_LARGEST, _LARGEST)
         return folded(roles.comparable(table, name, roles.CATEGORY))
 
     def _side(self, kind: str, side: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -189,7 +190,8 @@ class _Rows:
         found = cells.groupby(nodes).agg(statistic, **ddof).reindex(range(self.size))
         found = found.fillna(0) if statistic in ("sum", "nunique") else found
         # Rounded, so that the order of the rows changes nothing.
-        return found.to_numpy(np.float32).astype(float)
+        digits, exponents = np.frexp(found.to_numpy(float))
+        return np.ldexp(digits.astype(np.float32).astype(float), exponents)
 
 
 def _candidates(rows: _Rows, links: Edges) -> Iterator[Summary]:
@@ -205,7 +207,7 @@ def _candidates(rows: _Rows, links: Edges) -> Iterator[Summary]:
     is_stated = any(part.is_directed for part in rows.parts)
     for kind in kinds:
         marks = (rows.types == kind).to_numpy() if kind else slice(None)
-        own = [name for name in columns if rows.column(name)[marks].notna().any()]
+        own = [name for name in columns if _varies(rows.column(name)[marks])]
         has_order = is_stated or _has_order(rows.ends[:, marks], rows.size, bool(own))
         statistics = [("", "size", "number of edges"), ("", "nunique", "number of partners")]
         for name in own:
@@ -216,6 +218,11 @@ def _candidates(rows: _Rows, links: Edges) -> Iterator[Summary]:
                 way = _OF_PARTNERS.get(side) if statistic == "nunique" and not column else side
                 name = " ".join(filter(None, (words, way, of_kind)))
                 yield Summary(name, kind, side, column, statistic)
+
+
+def _varies(cells: pd.Series) -> bool:
+    known = cells.dropna()
+    return bool((known != known.iloc[0]).any()) if len(known) else False
 
 
 def _statistics(cells: pd.Series, name: str) -> list[tuple[str, str]]:

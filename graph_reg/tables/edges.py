@@ -20,6 +20,7 @@ from graph_reg.tables.table import REFERENCE, normal
 _HEAVY_TAIL = 1.5
 # Below 2 to this power, even the sum of their squares is finite.
 _LARGEST_EXPONENT = 400
+_SCALE_POINTS = 2000
 
 
 @dataclass(frozen=True)
@@ -65,16 +66,24 @@ class Edges:
     """The log of each node's number of edges of each type; no column if there is just one type."""
     rules: EdgeRules | None
     parts: list[Part]
+    weight_scales: dict[int, np.ndarray] = field(default_factory=dict)
+    """By each list's place, the logarithms of some weights above what they have become."""
 
 
 def read_edges(
-    lists: list[EdgeList], options: Options, ids: Ids, trained: EdgeRules | None
+    lists: list[EdgeList],
+    options: Options,
+    ids: Ids,
+    trained: EdgeRules | None,
+    given_scales: dict[int, np.ndarray] | None = None,
 ) -> Edges:
+    """A few edges cannot show the scale of their weights, so that may be given."""
     size = len(ids.keys)
     if not lists:
         return Edges(None, True, np.empty((size, 0)), None, [])
     rules = trained or EdgeRules()
     matrices, typed, parts = [], [], []
+    scales: dict[int, np.ndarray] = {}
     is_leaking, numbers = ids.keys.isin(rules.leaking_nodes).to_numpy(), range(len(lists))
     places = edge_types.list_numbers(lists, rules.lists, ids.hashes) if rules.lists else numbers
     for place, edges in zip(places, lists, strict=True):
@@ -92,27 +101,38 @@ def read_edges(
             "to nodes that are not listed": is_unlisted,
             "that may give the label away": is_leak,
         }
-        matrices.append(_merge(edges, one_way, left_out, size, notes))
-        _rescale(matrices[-1].data, rules, notes)
-        parts.append(Part(edges, ~is_leak & ~is_unlisted, types, bool(one_way.any()), notes))
+        weights, exponent = _weights(edges)
+        matrices.append(_merge(edges, weights, one_way, left_out, size, notes))
+        merged = matrices[-1].data
+        if given_scales and place in given_scales and weights is not None:
+            merged[:] = np.interp(np.log2(merged) - exponent, *given_scales[place])
+        else:
+            some = merged[:: len(merged) // _SCALE_POINTS + 1]  # A view, which is scaled too.
+            before = np.log2(some) - exponent
+            _rescale(merged, rules, notes)
+            scales |= {place: np.sort([before, some])} if len(some) else {}
+        is_kept = ~is_leak & ~is_unlisted & (True if weights is None else weights > 0)
+        parts.append(Part(edges, is_kept, types, bool(one_way.any()), notes))
     if trained is None:
         types = edge_types.commonest_types(typed)
         rules = replace(rules, types=types, lists=edge_types.known_lists(lists, types, ids.hashes))
     counts = edge_types.count_by_type(typed, rules.types, size)
     is_undirected = not any(part.is_directed for part in parts)
-    return Edges(_union(matrices), is_undirected, counts, rules, parts)
+    return Edges(_union(matrices), is_undirected, counts, rules, parts, scales)
 
 
-def _weights(edges: EdgeList) -> np.ndarray | None:
+def _weights(edges: EdgeList) -> tuple[np.ndarray | None, int]:
+    """The weights times 2 to some power, and that power."""
     table, name = edges.table, edges.roles.get("weight")
     if name is None:
-        return None
+        return None, 0
     weights = np.asarray(parse_numbers(table, name, required=True))
     remedy = "correct it, or set --data.weighted false"
     table.refuse(np.isnan(weights), name, f"the weight is missing; {remedy}")
     table.refuse(weights < 0, name, f"the weight {{}} is negative; {remedy}")
     # Only their ratios count, and a power of two changes no digit.
-    return np.ldexp(weights, _LARGEST_EXPONENT - np.frexp(weights.max(initial=0))[1])
+    exponent = int(_LARGEST_EXPONENT - np.frexp(weights.max(initial=0))[1])
+    return np.ldexp(weights, exponent), exponent
 
 
 def _one_way(edges: EdgeList, options: Options, rules: EdgeRules) -> tuple[np.ndarray, list[str]]:
@@ -132,13 +152,14 @@ def _one_way(edges: EdgeList, options: Options, rules: EdgeRules) -> tuple[np.nd
 
 def _merge(
     edges: EdgeList,
+    weights: np.ndarray | None,
     one_way: np.ndarray,
     left_out: dict[str, np.ndarray],
     size: int,
     notes: list[str],
 ) -> Any:
     """Repeated rows add their weights; an undirected edge listed both ways takes the larger."""
-    (sources, targets), weights, nodes = edges.nodes, _weights(edges), None
+    (sources, targets), nodes = edges.nodes, None
     if len(sources) < size:  # One of many short lists must not take as long as the whole graph.
         nodes, ends = np.unique(np.stack(edges.nodes).clip(min=0), return_inverse=True)
         sources, targets = ends.reshape(2, -1)

@@ -63,7 +63,7 @@ def read_classes(
     table: Table, name: str | None, options: Options, class_names: list[str], notes: list[str]
 ) -> np.ndarray:
     """Each node's class number; -1 for none, and -2 for a label that is not among the classes."""
-    if name is None:
+    if name is None or (table.text(name) == "").all():
         return np.full(len(table.cells), -1)
     codes, found = pd.factorize(table.text(name))
     spellings = pd.Series(found)

@@ -32,7 +32,7 @@ def values_in(stored):
 def test_no_hash_of_a_cell_or_of_a_row_is_stored(columns):
     nodes = NODES.assign(salary=DRAW.integers(20_000, 200_000, 600))[columns]
     quick("Auto", max_epochs=2).fit(nodes, label="genre").save("model.ckpt")
-    checkpoint, known = torch.load("model.ckpt"), tables(nodes)._read.identity
+    checkpoint, known = torch.load("model.ckpt"), tables(nodes).tables.identity
     hashes = {*known.rows.tolist(), *known.cells["salary"].tolist(), *nodes.salary.tolist()}
     assert len(values_in(checkpoint) & hashes) < 3  # A median may be a salary.
     assert checkpoint["fingerprint"]["sample"] is None
