@@ -23,7 +23,7 @@ LABELLED = 0.1
 def measure(folder: Path, count: int) -> dict[str, Any]:
     nodes, edges = pd.read_csv(folder / "nodes.csv"), pd.read_csv(folder / "edges.csv")
     file = next(folder.glob("features.npz"), None)
-    matrix = file and scipy.sparse.load_npz(file).tocsr()
+    matrix = None if file is None else scipy.sparse.load_npz(file).tocsr()
     order = np.random.default_rng(0).permutation(len(nodes))
     nodes["label"] = nodes.label.where(nodes.index.isin(order[: int(LABELLED * len(nodes))]))
     old, new = np.sort(order[:-count]), order[-count:]

@@ -50,7 +50,8 @@ def tags(folder: Path, seed: int) -> Row:
     """On a published split, whose validation labels train too."""
     nodes, inputs, _ = read(folder, seed)
     masks = np.load(folder / "splits.npz")["test"]
-    is_test, row = masks[seed % len(masks)], {}
+    is_test = masks[seed % len(masks)]
+    row: Row = {}
     known, truth = hidden(nodes, "labels", ~is_test), nodes.labels.where(is_test)
     for title, method in ("Auto", "Auto"), ("NASA", "NASA"), ("GCN", "Supervised"):
         model = GraphClassifier(method, seed=seed, verbose=False)
@@ -64,7 +65,7 @@ def number(folder: Path, seed: int, label: str) -> Row:
     nodes, inputs, draws = read(folder, seed)
     scale: Callable[[Any], Any] = np.log1p if label == "views" else np.asarray
     known, truth = hidden(nodes, label, draws < 0.6), nodes[label][draws >= 0.6]
-    row = {"graph": f"{folder.name}: {label}"}
+    row: Row = {"graph": f"{folder.name}: {label}"}
     for title, method in ("Auto", "Auto"), ("GCN", "Supervised"):
         model = GraphRegressor(method, seed=seed, verbose=False).fit(known, label=label, **inputs)
         found = model.predict_table()[draws >= 0.6]

@@ -74,9 +74,10 @@ class RowReader:
             raise GraphRegError(
                 "This model derives features from the whole graph; give predict the whole tables."
             )
-        read = read_tables(
-            sources, replace(data.options, unlisted_nodes="add"), data.schema, beside=held
+        options = replace(
+            data.options, unlisted_nodes="add" if held.adjacency is not None else None
         )
+        read = read_tables(sources, options, data.schema, beside=held)
         new = torch.arange(read.num_listed)
         numbers = torch.cat([size + new, self._find_others(read)])
         # The others' further edges count in their degrees, as if they were self-loops.

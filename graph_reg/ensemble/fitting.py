@@ -195,9 +195,7 @@ def _usable(members: list[Member], task: Task, folds: int) -> tuple[list[Member]
     """Those that suit the task and fit in memory, and what the user should know of that."""
     usable, notes, free = [], [], free_bytes(HOST)
     for member in members:
-        if task.target.task not in member.tasks:
-            continue
-        if not member.applies_to(task):
+        if task.target.task not in member.tasks or not member.applies_to(task):
             remark: str | None = "left out, as it has nothing to learn from here"
         elif (needed := member.peak_bytes(task)) > free:
             remark = f"left out, as it needs {needed / 1e9:.1f} GB and {free / 1e9:.1f} are free"

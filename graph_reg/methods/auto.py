@@ -57,7 +57,7 @@ class Auto(LabelReader):
 
     Args:
         members: The models to try. By default gcn, residual, trees, smoothed, neighbors, columns
-            and propagation; for tags and numbers also corrected.
+            and propagation; for tags and numbers also corrected; for a ranking, not neighbors.
         extra_members: More of them: methods or members of your own, each by name, by import path
             or as `{NASA: {alpha: 1}}`. From Python, also classes and new modules.
         folds: The number of folds in the cross-validation.
@@ -111,20 +111,18 @@ class Auto(LabelReader):
 
     def adapt_to(self, data: NodeDataModule) -> None:
         super().adapt_to(data)
-        self._complete_members(data.task)
-        named = self.members[len(self.hparams["members"]) * self._chooses_members :]
-        if unable := [member.title for member in named if data.task not in member.tasks]:
+        self._choose_members(data.task)
+        if unable := [member.title for member in self.members if data.task not in member.tasks]:
             raise GraphRegError(
                 f"The member {unable[0]} cannot take the task {data.task}; remove it."
             )
 
-    def _complete_members(self, task: str) -> None:
+    def _choose_members(self, task: str) -> None:
         """By default, all that suit the task."""
-        names = self.hparams["members"]
-        for name, kind in MEMBERS.items():
-            if self._chooses_members and name not in names and task in kind.tasks:
-                self.members.insert(len(names), kind())
-                names.append(name)
+        names = [name for name, kind in MEMBERS.items() if task in kind.tasks]
+        if self._chooses_members and names != self.hparams["members"]:
+            self.members[: len(self.hparams["members"])] = [MEMBERS[name]() for name in names]
+            self.hparams["members"] = names
 
     def learn(self, data: NodeDataModule) -> Labels:
         labels = data.target.to_learn(data.seen_labels, torch.tensor(data.needs_prediction))
@@ -245,7 +243,7 @@ class Auto(LabelReader):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
         saved = checkpoint["hyper_parameters"]
-        self._complete_members(self.predicts.task)
+        self._choose_members(self.predicts.task)
         for name in ("members", "extra_members", "folds", "epochs", "class_weight"):
             if plain_settings(self.hparams)[name] != saved[name]:
                 raise GraphRegError(

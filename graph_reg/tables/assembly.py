@@ -75,7 +75,7 @@ class Tables:
     report: list[str]
     num_listed: int
     """How many nodes the tables list. Those that only the edges name follow them."""
-    weight_scales: dict[int, np.ndarray]
+    weight_scales: dict[int | str, np.ndarray]
     """Those of `Edges`."""
 
     @cached_property

@@ -34,11 +34,13 @@ class EdgeList:
     """A table of edges, and the names of its columns by role.
 
     Once it is linked, `nodes` has the number of each source and each target, or -1 to drop it.
+    A list that foreign keys have made has their name in `reference`, which is its edges' type.
     """
 
     table: Table
     roles: dict[str, str]
     nodes: tuple[np.ndarray, ...] = ()
+    reference: str = ""
 
     @property
     def ends(self) -> list[str]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,7 +91,7 @@ def fit_summaries(
     columns = _column_roles(links.parts, options)
     rows = _Rows(links.parts, columns, Formats(), size)
     kept: dict[bytes, tuple[Summary, np.ndarray]] = {}
-    candidates = list(islice(_candidates(rows, links), MAX_SUMMARIES))
+    candidates = _most_telling(list(_candidates(rows, links)))
     for summary in candidates:
         if normal(summary.name) in ignored or columns.get(normal(summary.column)) == roles.LEAK:
             continue
@@ -108,6 +107,13 @@ def fit_summaries(
     rules = SummaryRules(columns, [list(each) for each, _ in chosen], fills, vars(rows.formats))
     names = {*columns, *(normal(each.name) for each in candidates)}
     return rules, rules.filled([values for _, values in chosen], size), names
+
+
+def _most_telling(summaries: list[Summary]) -> list[Summary]:
+    """If there are too many, each column keeps its first few."""
+    groups = pd.DataFrame(summaries, columns=Summary._fields).groupby(["type", "side", "column"])
+    kept = groups.cumcount().sort_values(kind="stable").index[:MAX_SUMMARIES]
+    return [summaries[place] for place in sorted(kept)]
 
 
 def _further_columns(part: Part) -> list[str]:
@@ -201,7 +207,8 @@ def _candidates(rows: _Rows, links: Edges) -> Iterator[Summary]:
     kinds = [""]
     if links.counts.size:
         kinds += rows.types.value_counts().sort_index().nlargest(_MOST_TYPES).index.tolist()
-    titles = {type_of_list(n): part.edges.table.title for n, part in enumerate(rows.parts)}
+    files = [part.edges for part in rows.parts if not part.edges.reference]
+    titles = {type_of_list(number): edges.table.title for number, edges in enumerate(files)}
     if len(set(titles.values())) < len(titles):
         titles = {}
     is_stated = any(part.is_directed for part in rows.parts)

@@ -14,7 +14,7 @@ from graph_reg.tables.ids import Ids
 from graph_reg.tables.numbers import parse_numbers
 from graph_reg.tables.options import Options
 from graph_reg.tables.spelling import folded
-from graph_reg.tables.table import REFERENCE, normal
+from graph_reg.tables.table import normal
 
 # Weights whose standard deviation is so many times their mean would drown most edges.
 _HEAVY_TAIL = 1.5
@@ -48,7 +48,7 @@ class Part(NamedTuple):
 
     def report(self, column_roles: dict[str, str]) -> list[str]:
         table = self.edges.table
-        if REFERENCE in table.names:
+        if self.edges.reference and len(table.names) == 2:
             return [
                 f"{table.source}, column {self.edges.ends[1]}: {'; '.join(self.notes or ['blank'])}"
             ]
@@ -66,8 +66,8 @@ class Edges:
     """The log of each node's number of edges of each type; no column if there is just one type."""
     rules: EdgeRules | None
     parts: list[Part]
-    weight_scales: dict[int, np.ndarray] = field(default_factory=dict)
-    """By each list's place, the logarithms of some weights above what they have become."""
+    weight_scales: dict[int | str, np.ndarray] = field(default_factory=dict)
+    """For each list, the logarithms of some weights above what they have become."""
 
 
 def read_edges(
@@ -75,7 +75,7 @@ def read_edges(
     options: Options,
     ids: Ids,
     trained: EdgeRules | None,
-    given_scales: dict[int, np.ndarray] | None = None,
+    given_scales: dict[int | str, np.ndarray] | None = None,
 ) -> Edges:
     """A few edges cannot show the scale of their weights, so that may be given."""
     size = len(ids.keys)
@@ -83,17 +83,26 @@ def read_edges(
         return Edges(None, True, np.empty((size, 0)), None, [])
     rules = trained or EdgeRules()
     matrices, typed, parts = [], [], []
-    scales: dict[int, np.ndarray] = {}
-    is_leaking, numbers = ids.keys.isin(rules.leaking_nodes).to_numpy(), range(len(lists))
-    places = edge_types.list_numbers(lists, rules.lists, ids.hashes) if rules.lists else numbers
+    scales: dict[int | str, np.ndarray] = {}
+    is_leaking = ids.keys.isin(rules.leaking_nodes).to_numpy()
+    files = [edges for edges in lists if not edges.reference]  # They come first.
+    numbers = range(len(files))
+    places: list[Any] = [
+        *(edge_types.list_numbers(files, rules.lists, ids.hashes) if rules.lists else numbers),
+        *(edges.reference for edges in lists[len(files) :]),
+    ]
     for place, edges in zip(places, lists, strict=True):
         table, roles, (sources, targets) = edges.table, edges.roles, edges.nodes
         one_way, notes = _one_way(edges, options, rules)
         is_unlisted = (sources < 0) | (targets < 0)
         is_leak = (is_leaking[sources] | is_leaking[targets]) & ~is_unlisted
         column = roles.get("edge_type")
-        types = folded(table.text(column)) if column else edge_types.type_of_list(place)
-        if column or len(lists) > 1:
+        types = (
+            folded(table.text(column))
+            if column
+            else edges.reference or edge_types.type_of_list(place)
+        )
+        if column or edges.reference or len(lists) > 1:
             rows = pd.DataFrame({"source": sources, "target": targets, "type": types})
             is_leak |= rows.type.isin(rules.leaking_types).to_numpy() & ~is_unlisted
             typed.append(rows[~is_leak & ~is_unlisted])
@@ -115,7 +124,7 @@ def read_edges(
         parts.append(Part(edges, is_kept, types, bool(one_way.any()), notes))
     if trained is None:
         types = edge_types.commonest_types(typed)
-        rules = replace(rules, types=types, lists=edge_types.known_lists(lists, types, ids.hashes))
+        rules = replace(rules, types=types, lists=edge_types.known_lists(files, types, ids.hashes))
     counts = edge_types.count_by_type(typed, rules.types, size)
     is_undirected = not any(part.is_directed for part in parts)
     return Edges(_union(matrices), is_undirected, counts, rules, parts, scales)

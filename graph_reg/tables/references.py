@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from graph_reg.tables import nodes
@@ -14,7 +13,7 @@ from graph_reg.tables.labels import are_blanks
 from graph_reg.tables.numbers import NUMBER
 from graph_reg.tables.options import Options, as_list
 from graph_reg.tables.spelling import canonical
-from graph_reg.tables.table import REFERENCE, Table, normal
+from graph_reg.tables.table import Table, normal
 
 _LEAST_SHARE = 0.9
 _SAMPLE = 2000
@@ -73,7 +72,8 @@ def relate(
             notes.append(f"left out {table.source}, as it holds the label's classes")
             continue
         if is_link:
-            related.lists.append(with_ends(_undirected(table), list(own), options))
+            edges = with_ends(_undirected(table), list(own), options)
+            related.lists.append(replace(edges, reference=" and ".join(sorted(map(normal, own)))))
             related.kinds.update({normal(name): target for name, target in own.items()})
             continue
         related.tables.append(table)
@@ -156,7 +156,7 @@ def _edges(table: Table, id_name: str, kind: str, name: str) -> EdgeList:
     """Tables may all call their ids alike, so the list calls them by their kind."""
     source = id_name if kind_in(id_name) == kind else f"{kind}_id"
     cells = table.cells[[id_name, name]].set_axis([source, name], axis=1)
-    cells = cells[~are_blanks(table.text(name))]
-    types = pd.Categorical.from_codes(np.zeros(len(cells), int), [f"{kind}'s {name}"])
-    listed = replace(_undirected(table), cells=cells.assign(**{REFERENCE: types}), titles=[])
-    return EdgeList(listed, {"source": source, "target": name, "edge_type": REFERENCE})
+    listed = replace(_undirected(table), cells=cells[~are_blanks(table.text(name))], titles=[])
+    return EdgeList(
+        listed, {"source": source, "target": name}, reference=f"{kind}'s {normal(name)}"
+    )

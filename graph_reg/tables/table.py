@@ -15,8 +15,6 @@ from graph_reg.tables.options import Column
 
 INDEX, KIND = "(index)", "(kind of table)"
 """Columns that are ours, and so have no position."""
-REFERENCE = "(reference)"
-"""The column of types in an edge list that a foreign key has made."""
 
 
 def normal(name: object) -> str:

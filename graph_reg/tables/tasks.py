@@ -145,7 +145,7 @@ def _filled(table: Table, name: str, options: Options) -> np.ndarray:
 
 
 def _recognised(table: Table, name: str, options: Options) -> str:
-    vouched = [table.require(each, "categorical") for each in as_list(options.categorical)]
+    vouched = [table.find(each) for each in as_list(options.categorical)]
     if cells.holds_sequences(table.cells[name]):
         return "tags"
     text = table.text(name)[_filled(table, name, options)]

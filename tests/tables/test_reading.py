@@ -153,7 +153,7 @@ def test_long_whole_ids_survive_blanks_in_parquet():
         ({"label": None}, r"set --data.label"),
         ({"label": "id"}, r"set --data.id"),
         (
-            {"nodes": NODES.replace(",b\n", ",a\n")},
+            {"nodes": NODES.replace(",b\n", ",a\n"), "task": "classes"},
             r"nodes.csv, column topic: .* only the class 'a'",
         ),
         ({"label": "height"}, r"4 nodes have 4 different labels"),
