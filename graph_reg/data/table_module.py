@@ -247,8 +247,10 @@ class TableDataModule(NodeDataModule):
             is_new &= np.isin(read.parts, (0, 1))
         is_new[scored.numpy()] = False
         new = self._labels_of(torch.from_numpy(np.flatnonzero(is_new)))
-        self._remembered, self.train_labels = seen.joined(new), train.joined(new)
-        self.num_new_labels = len(new)
+        self.train_labels = replace(
+            train.joined(new), class_weights=self.train_labels.class_weights
+        )
+        self._remembered, self.num_new_labels = seen.joined(new), len(new)
 
     def _restore(self, state: dict[str, Any], stage: str) -> None:
         if stage != "fit":

@@ -18,7 +18,7 @@ from graph_reg.tables.leaks import LeakGuard
 from graph_reg.tables.numbers import parse_numbers
 from graph_reg.tables.options import Options, as_list
 from graph_reg.tables.spelling import folded
-from graph_reg.tables.table import Formats, listing, normal
+from graph_reg.tables.table import Formats, Table, listing, normal
 
 MAX_SUMMARIES = 128
 _MOST_TYPES = _MOST_VALUES = 8
@@ -126,9 +126,16 @@ def _column_roles(parts: list[Part], options: Options) -> dict[str, str]:
     asked = {normal(column): role for column, _, role in roles.asked_roles(options)}
     by_length = sorted(parts, key=lambda part: len(part.is_kept))
     tables = {normal(n): (p.edges.table, n) for p in by_length for n in _further_columns(p)}
-    found = {key: asked.get(key) or roles.role_of(*tables[key]) for key in sorted(tables)}
-    unread = roles.VECTOR, roles.TEXT, roles.LIST
-    return {key: "ignored" if role in unread else role for key, role in found.items()}
+    return {key: _role(*tables[key], asked.get(key)) for key in sorted(tables)}
+
+
+def _role(table: Table, name: str, asked: str | None) -> str:
+    """Texts and lists are not summarised, unless they are few enough to be categories."""
+    role = asked or roles.role_of(table, name)
+    if role not in (roles.VECTOR, roles.TEXT, roles.LIST):
+        return role
+    are_few = not asked and table.text(name).nunique() <= 2 * _MOST_VALUES
+    return roles.CATEGORY if are_few else "ignored"
 
 
 @dataclass(eq=False)

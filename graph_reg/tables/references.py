@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from graph_reg.core.errors import GraphRegError
 from graph_reg.tables import nodes
 from graph_reg.tables.cells import holds_sequences
 from graph_reg.tables.edge_lists import EdgeList, with_ends
@@ -52,18 +53,25 @@ def relate(
 ) -> Related:
     """A later export has the references of training, however few of its rows show them."""
     plain = Related(tables, [None] * len(tables), [], {}, [])
-    if trained == [] or (trained is None and len(tables) == 1):
+    if trained == [] or (trained is None and len({_shape(t, label) for t in tables}) == 1):
         return plain
     id_names = _own_ids(tables, options)
     kinds = [_kind(table, name) for table, name in zip(tables, id_names, strict=True)]
     if trained is None:
-        references = _find(tables, id_names, kinds, options)
+        references = _find(tables, id_names, kinds, options, label)
     else:
         references = [Reference(*each) for each in trained]
     if not references:
         return plain
+    if trained is None and label.lstrip("-").isdecimal():
+        raise GraphRegError("These tables refer to each other; give --data.label as a name.")
     # The edges to the table of the classes would be the labels themselves.
     of_label = {each.target for each in references if normal(each.column) == normal(label)}
+    of_label |= {
+        kind
+        for kind, name in zip(kinds, id_names, strict=True)
+        if name and normal(name) == normal(label)
+    }
     related = replace(plain, tables=[], id_names=[], references=references)
     for table, id_name, kind in zip(tables, id_names, kinds, strict=True):
         own = {n: r.target for r in references if r.kind == kind and (n := table.named(r.column))}
@@ -82,6 +90,11 @@ def relate(
             related.lists.append(edges := _edges(table, str(id_name), kind, name))
             related.kinds.update(zip(map(normal, edges.ends), (kind, own[name]), strict=True))
     return related
+
+
+def _shape(table: Table, label: str) -> frozenset[str]:
+    """Tables of one shape are parts of one."""
+    return frozenset(map(normal, table.names)) - {normal(label)}
 
 
 def _own_ids(tables: list[Table], options: Options) -> list[str | None]:
@@ -109,7 +122,7 @@ def _kind(table: Table, id_name: str | None) -> str:
 
 
 def _find(
-    tables: list[Table], id_names: list[str | None], kinds: list[str], options: Options
+    tables: list[Table], id_names: list[str | None], kinds: list[str], options: Options, label: str
 ) -> list[Reference]:
     own = list(zip(tables, id_names, kinds, strict=True))
     parts = {
@@ -118,8 +131,10 @@ def _find(
     ids = {kind: canonical(pd.concat(texts)) for kind, texts in parts.items()}
     stated = {normal(column): kind_in(str(kind)) for column, kind in (options.kinds or {}).items()}
     ignored, references = set(map(normal, as_list(options.ignore))), []
+    shapes = {kind: _shape(table, label) for table, _, kind in own}
     for table, id_name, kind in own:
-        others = {other: values for other, values in ids.items() if other != kind}
+        shape = _shape(table, label)
+        others = {other: ids[other] for other in ids if other != kind and shapes[other] != shape}
         found = [
             Reference(kind, name, target)
             for name in table.names

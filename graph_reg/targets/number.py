@@ -25,8 +25,29 @@ _DOUBTED = 2
 _NOTABLE = 0.25
 
 
+class Standardised(Target):
+    """One value for each node, with a mean of about 0 and a standard deviation of about 1."""
+
+    loss_name = "squared_error"
+
+    def losses(self, logits: Tensor, labels: Labels) -> Tensor:
+        return (logits - with_models(self.encoded(labels), logits)).square()[..., 0]
+
+    def means(self, logits: Tensor) -> Tensor:
+        return logits
+
+    def logits(self, means: Tensor) -> Tensor:
+        return means
+
+    def shares(self, logits: Tensor) -> Tensor:
+        return torch.special.ndtr(torch.cat([-logits, logits], dim=1))
+
+    def differ(self, first: Tensor, second: Tensor) -> Tensor:
+        return (first - second).abs()[:, 0] > _NOTABLE
+
+
 @dataclass(frozen=True)
-class Number(Target):
+class Number(Standardised):
     """Models learn (tamed − `mean`) / `deviation`.
 
     Args:
@@ -45,7 +66,6 @@ class Number(Target):
     radius: float | None = None
 
     task = "number"
-    loss_name = "squared_error"
     epoch_score = "r2"
 
     @classmethod
@@ -80,15 +100,6 @@ class Number(Target):
 
     def encoded(self, labels: Labels) -> Tensor:
         return ((self._tamed(_numbers(labels)) - self.mean) / self.deviation).float()
-
-    def losses(self, logits: Tensor, labels: Labels) -> Tensor:
-        return (logits - with_models(self.encoded(labels), logits)).square()[..., 0]
-
-    def means(self, logits: Tensor) -> Tensor:
-        return logits
-
-    def logits(self, means: Tensor) -> Tensor:
-        return means
 
     @property
     def shown_scores(self) -> list[str]:
@@ -136,14 +147,8 @@ class Number(Target):
         found = np.where(keeps[:, None], known[:, None], predicted)
         return {**dict(zip(("prediction", "low", "high"), found.T, strict=True)), "label": known}
 
-    def shares(self, logits: Tensor) -> Tensor:
-        return torch.special.ndtr(torch.cat([-logits, logits], dim=1))
-
     def doubts(self, logits: Tensor) -> Tensor:
         return logits.new_ones(len(logits))  # All intervals are equally wide.
-
-    def differ(self, first: Tensor, second: Tensor) -> Tensor:
-        return (first - second).abs()[:, 0] > _NOTABLE
 
     def from_strength(self, strength: float) -> float:
         return float(self.in_units(torch.tensor(strength)))

@@ -12,15 +12,14 @@ from torch import Tensor
 from graph_reg.graph import Labels
 from graph_reg.metrics.calibration import Population, TemperatureScaling
 from graph_reg.metrics.scores import average_precision, ranking_curve, roc_auc
-from graph_reg.targets.base import Scores, Target, with_models
+from graph_reg.targets.base import Scores
+from graph_reg.targets.number import Standardised
 
 _OTHERS_A_CASE, _LEAST_OTHERS = 10, 2000
-# Scores differ if they are so many standard deviations apart.
-_NOTABLE = 0.25
 
 
 @dataclass(frozen=True)
-class Ranking(Target):
+class Ranking(Standardised):
     """Models learn to tell the cases from a sample of the unlabelled nodes (Elkan and Noto 2008).
 
     Unknown cases are among those, so the result orders the nodes and is no probability. It is
@@ -30,7 +29,6 @@ class Ranking(Target):
     share: float = 0.5
 
     task = "ranking"
-    loss_name = "squared_error"
     epoch_score = "roc_auc"
 
     @classmethod
@@ -51,15 +49,6 @@ class Ranking(Target):
 
     def encoded(self, labels: Labels) -> Tensor:
         return (_are_cases(labels).float() - self.share) / self._deviation
-
-    def losses(self, logits: Tensor, labels: Labels) -> Tensor:
-        return (logits - with_models(self.encoded(labels), logits)).square()[..., 0]
-
-    def means(self, logits: Tensor) -> Tensor:
-        return logits
-
-    def logits(self, means: Tensor) -> Tensor:
-        return means
 
     def marks(self, labels: Labels, num_nodes: int) -> Tensor:
         """Only cases leave one, as the sampled nodes are no different from the rest."""
@@ -105,14 +94,8 @@ class Ranking(Target):
             "label": name.take(np.where(is_case, 0, -1), allow_fill=True),
         }
 
-    def shares(self, logits: Tensor) -> Tensor:
-        return torch.special.ndtr(torch.cat([-logits, logits], dim=1))
-
     def doubts(self, logits: Tensor) -> Tensor:
         return logits[:, 0].clamp_min(0) + 1e-3  # Those are worth a look that may be cases.
-
-    def differ(self, first: Tensor, second: Tensor) -> Tensor:
-        return (first - second).abs()[:, 0] > _NOTABLE
 
     def from_strength(self, strength: float) -> float:
         return strength

@@ -61,6 +61,17 @@ def test_the_label_s_table_gives_nothing_away():
     assert "left out TrackGenre.csv" in "".join(data.reading_report)
 
 
+def test_labels_from_a_file_go_to_the_table_that_it_names():
+    tracks = TABLES["Track"]
+    names = files(Track=tracks.drop(columns="GenreId"))
+    data = tables(names, label="GenreId", label_files=tracks[["TrackId", "GenreId"]])
+    assert links(data) == EXPECTED
+    assert data.is_labelled[data.needs_prediction].tolist() == tracks.GenreId.notna().tolist()
+    assert "give --data.label as a name" in cli_error(
+        f"inspect --data.nodes {' '.join(files())} --data.label -1"
+    )
+
+
 def test_ids_that_are_no_numbers_need_no_fitting_name():
     people = pd.DataFrame({"id": ["ann", "bob"], "age": [30, 40]})
     posts = pd.DataFrame({"id": list("pqrs"), "by": ["ann", "bob"] * 2, "y": list("aabb")})
