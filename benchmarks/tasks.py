@@ -64,11 +64,12 @@ def number(folder: Path, seed: int, label: str) -> Row:
     """With 60% labelled. The heavy-tailed views are scored by their logarithm."""
     nodes, inputs, draws = read(folder, seed)
     scale: Callable[[Any], Any] = np.log1p if label == "views" else np.asarray
-    known, truth = hidden(nodes, label, draws < 0.6), nodes[label][draws >= 0.6]
+    is_scored = (draws >= 0.6) & nodes[label].notna()
+    known, truth = hidden(nodes, label, draws < 0.6), nodes[label][is_scored]
     row: Row = {"graph": f"{folder.name}: {label}"}
     for title, method in ("Auto", "Auto"), ("GCN", "Supervised"):
         model = GraphRegressor(method, seed=seed, verbose=False).fit(known, label=label, **inputs)
-        found = model.predict_table()[draws >= 0.6]
+        found = model.predict_table()[is_scored]
         row[title] = r2_score(scale(truth), scale(found.prediction))
         row[f"{title}, within the interval"] = truth.between(found.low, found.high).mean()
         if method == "Auto" and not model.result_["is_tamed"]:

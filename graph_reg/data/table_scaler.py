@@ -54,8 +54,13 @@ class TableScaler:
             structure = Positions.fit(graph, hashes)
             derived = structure.transform(graph, hashes)
             blocks, scalers = blocks | derived, scalers | _fit_scalers(derived)
-        gain = spread_gain(_scaled_features(blocks, scalers, 1.0, lazy=True), graph)
-        return cls(scalers, structure, gain), _scaled_features(blocks, scalers, gain, lazy), graph
+        features = _scaled_features(blocks, scalers, 1.0, lazy=True)
+        gain = spread_gain(features, graph)
+        if len(blocks) == 1 or isinstance(features, LazyFeatures):
+            features = _scaled_features(blocks, scalers, gain, lazy)
+        else:
+            features = features.scale_rows(torch.full((graph.num_nodes,), gain))
+        return cls(scalers, structure, gain), features, graph
 
     def transform(
         self, read: Tables, neighbors: int, lazy: bool, loops: Tensor | None = None

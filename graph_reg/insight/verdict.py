@@ -19,7 +19,7 @@ RANKING = (
     "With labels of one class, the result is a ranking. A score says how much a node is like the "
     "confirmed cases, and is no probability."
 )
-# The share of further labels from which a new fit gains about a point, by benchmarks/tasks.py.
+# The share of further labels from which a new fit mostly gains, by benchmarks/tasks.py.
 _WORTH_A_FIT = 0.5
 
 
@@ -35,7 +35,7 @@ def on_new_labels(data: NodeDataModule, method: Any) -> list[str]:
     )
     lines = [f"There are {new:,} new labels beside the {old:,} of training. {use}."]
     if new >= _WORTH_A_FIT * old:
-        lines.append("With so many more, a new fit should predict better.")
+        lines.append("With so many more, a new fit is likely to predict better.")
     return lines
 
 

@@ -196,11 +196,14 @@ class _Rows:
         if not summary.column:
             links = scipy.sparse.csr_array((np.ones(len(rows)), (nodes, partners)), [self.size] * 2)
             return np.log1p(np.diff(links.indptr))
-        cells = self.column(summary.column).take(rows)
+        cells = self.column(summary.column)
+        cells = cells.take(rows) if summary.type or summary.side == _BOTH else cells
         if statistic.startswith(_SHARE):
             cells = (cells == statistic.removeprefix(_SHARE)).astype(float).where(cells.notna())
             statistic = "mean"
-        found = cells.groupby(nodes).agg(statistic, **ddof).reindex(range(self.size))
+        # As codes, the nodes need no hashing.
+        groups = pd.Categorical.from_codes(nodes, range(self.size), validate=False)
+        found = cells.groupby(groups, observed=False).agg(statistic, **ddof)
         found = found.fillna(0) if statistic in ("sum", "nunique") else found
         # Rounded, so that the order of the rows changes nothing.
         digits, exponents = np.frexp(found.to_numpy(float))

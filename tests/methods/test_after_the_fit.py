@@ -37,7 +37,7 @@ def test_predict_uses_new_labels_and_says_that_a_fit_would_pay(method, capsys):
     assert (pd.read_csv("predictions.csv").prediction == TRUTH).mean() > 0.95
     shown = capsys.readouterr().out
     assert "240 new labels beside the 60" in shown
-    assert "a new fit should" in shown
+    assert "a new fit is likely" in shown
 
 
 def test_a_network_says_that_it_cannot_use_them(capsys):
@@ -45,7 +45,7 @@ def test_a_network_says_that_it_cannot_use_them(capsys):
     model.predict(export(FIRST | (NUMBERS == 599)), RINGS)
     shown = capsys.readouterr().out
     assert "learns from labels only in fit" in shown
-    assert "a new fit should" not in shown
+    assert "a new fit is likely" not in shown
 
 
 def test_what_is_scored_is_never_read():
