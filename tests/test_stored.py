@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from helpers import BARE, cli, fit, loaded, planted
+from helpers import BARE, cli, fit, loaded, planted, tables
 from lightning import Trainer
 from torch.testing import assert_close
 from torch_geometric.nn import GraphSAGE
@@ -52,6 +52,17 @@ def test_a_stored_run_predicts_resumes_and_repeats(version):
     cli("fit --config config.yaml --trainer.default_root_dir again")
     results = [json.loads(Path(run, "result.json").read_text()) for run in ("runs", "again")]
     assert [result["epochs"] for result in results] == [8, 6]
+
+
+def test_a_run_without_summaries_of_the_edges_resumes_from_python():
+    shutil.copytree(STORED / "2", ".", dirs_exist_ok=True)
+    saved = torch.load("last.ckpt")
+    files = {"nodes": "nodes.csv", "edges": "edges.csv"}
+    data = tables(**saved["datamodule_hyper_parameters"] | files)
+    assert data.schema.summaries.names
+    settings = saved["hyper_parameters"]
+    trainer = fit(methods.NASA, data, epochs=8, ckpt_path="last.ckpt", **settings)
+    assert (trainer.global_step, data.schema.summaries.names) == (8, [])
 
 
 @pytest.mark.parametrize("file", [file for file in PREDICTED if "-last" not in file])

@@ -57,6 +57,7 @@ def _from_2(checkpoint: Checkpoint, header: dict[str, Any]) -> None:
     num_own_features = sizes["num_features"]
     if "fitted" in state:
         num_own_features -= _tables_from_2(state, checkpoint["datamodule_hyper_parameters"])
+        checkpoint["datamodule_hyper_parameters"] |= {"task": "classes", "edge_summaries": False}
     elif state:
         seen, state["fingerprint"] = state.pop("seen"), None
         if seen is not None:

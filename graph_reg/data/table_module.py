@@ -66,7 +66,7 @@ class TableDataModule(NodeDataModule):
         >>> tables = TableDataModule("nodes.csv", "edges.csv", label="genre")
         >>> tables.setup()
         >>> tables.features.shape  # (nodes, features)
-        (600, 22)
+        (600, 36)
     """
 
     def __init__(

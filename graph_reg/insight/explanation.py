@@ -50,7 +50,7 @@ class Explanation:
         form, what = words.get(self.task, (".1%", "probability"))
         lines = [self._claim(format(self.probability, form))]
         if self.given is not None:
-            lines.append(f"The model was trained on its own label, {self.given}.")
+            lines.append(f"The model has seen its own label, {self.given}.")
         for title, of_nodes in ("Labelled nodes nearby", True), ("Columns and words", False):
             items = [(e.name, p) for e, p in self.evidence if (e.node is not None) == of_nodes]
             if items:

@@ -64,7 +64,7 @@ def render(model: FittedModel, result: dict[str, Any], advice: Advice) -> str:
         importance=advice.importance,
         suggestions=advice.suggestions,
         doubts=suspect_labels(model, checked),
-        checked=len(checked.labels),
+        checked=int(torch.isin(checked.labels.nodes, data.seen_labels.nodes).sum()),
         result=result,
         title=data.title,
         label=data.label_name,

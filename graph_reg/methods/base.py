@@ -170,6 +170,11 @@ class NodeClassifier(Method):
         if not hasattr(self, "backbone"):
             self.backbone = self.recipe.build(num_features, num_classes)
 
+    def _unbuild(self) -> None:
+        if self.sizes and not self.recipe.is_built:
+            del self.backbone
+        super()._unbuild()
+
     def adapt_to(self, data: NodeDataModule) -> None:
         super().adapt_to(data)
         if self.weight_decay is None:

@@ -161,6 +161,9 @@ class Method(LightningModule):
             self.sizes = {}
             raise
 
+    def _unbuild(self) -> None:
+        self.sizes = {}
+
     @property
     def predictor(self) -> Predictor:
         """The scaler, the network and the calibration as one plain module, on these weights."""
@@ -206,6 +209,8 @@ class Method(LightningModule):
     def fitted_on(self, data: NodeDataModule) -> FittedModel:
         """The model beside data that is loaded and presented as in training."""
         labels = data.seen_labels if self.cross_validates else data.train_labels
+        if not self.reads_labels:
+            labels = labels.select(torch.arange(len(labels) - data.num_new_labels))
         batch = data.evaluation_batch().to(self.device)
         with torch.no_grad(), evaluating(self):
             logits = self.calibration(self.evaluate(batch).cpu())
@@ -389,6 +394,8 @@ class Method(LightningModule):
         self.fingerprint = Fingerprint.from_state(known_by) if known_by else None
         if "target" in self.data_state:
             self.predicts = stored_target(self.data_state["target"])
+        if trainer is not None and trainer.state.fn == "fit" and self.sizes != saved["sizes"]:
+            self._unbuild()  # Its release may have drawn other features from the same tables.
         self.build(**saved["sizes"])
         if trainer is not None:
             self.adapt_to(data_of(trainer))

@@ -147,6 +147,7 @@ class _Rows:
     formats: Formats
     size: int
     _columns: dict[str, pd.Series] = field(default_factory=dict)
+    dates: set[str] = field(default_factory=set)
     _last: tuple[Any, ...] = (None,)
 
     @cached_property
@@ -175,7 +176,9 @@ class _Rows:
             return pd.Series(np.nan, range(len(part.is_kept)), float if is_number else "str")
         if is_number:
             table = replace(table, formats=self.formats)
-            return pd.Series(parse_numbers(table, name, required=True)).clip(-_LARGEST, _LARGEST)
+            numbers = pd.Series(parse_numbers(table, name, required=True))
+            self.dates |= {trained} if table.dates else set()
+            return numbers.clip(-_LARGEST, _LARGEST)
         return folded(roles.comparable(table, name, roles.CATEGORY))
 
     def _side(self, kind: str, side: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -228,7 +231,10 @@ def _candidates(rows: _Rows, links: Edges) -> Iterator[Summary]:
         has_order = is_stated or _has_order(rows.ends[:, marks], rows.size, bool(own))
         statistics = [("", "size", "number of edges"), ("", "nunique", "number of partners")]
         for name in own:
-            statistics += [(name, *each) for each in _statistics(rows.column(name)[marks], name)]
+            found = _statistics(rows.column(name)[marks], name)
+            statistics += [
+                (name, *each) for each in found if each[0] != "sum" or name not in rows.dates
+            ]
         of_kind = f"({titles.get(kind, kind)})" if kind else ""
         for side in (_SENT, _RECEIVED) if has_order else [_BOTH] * bool(own):
             for column, statistic, words in statistics:

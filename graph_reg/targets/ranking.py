@@ -107,7 +107,7 @@ class Ranking(Standardised):
         is_case, (scores, order) = _are_cases(labels)[:, 0], logits[:, 0].sort(stable=True)
         is_low = scores < logits[~is_case, 0].quantile(0.25) if (~is_case).any() else False
         rows = order[is_case[order] & is_low]
-        return rows, {"score": logits[rows, 0].numpy().round(3)}
+        return rows, {"score": logits[rows, 0].numpy()}
 
 
 def _are_cases(labels: Labels) -> Tensor:

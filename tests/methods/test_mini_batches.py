@@ -93,7 +93,8 @@ def test_memory_mapped_features_are_not_copied():
 
     nodes = pd.DataFrame({"id": range(90), "topic": graph.y})
     edges = pd.DataFrame(graph.edge_index.T.numpy(), columns=["source", "target"])
-    table = TableDataModule(nodes, edges, "topic", "x.npy", directed=True, batch_size=32)
+    settings = {"directed": True, "edge_summaries": False, "batch_size": 32}
+    table = TableDataModule(nodes, edges, "topic", "x.npy", **settings)
     table.setup()
     assert isinstance(table.features, LazyFeatures)
     assert_close(table.features.to_dense(), data.features.to_dense())

@@ -43,7 +43,8 @@ def test_label_propagation_remembers_its_labels_and_refuses_other_nodes():
     nodes.drop(columns="topic").to_csv("nodes.csv", index=False)
     cli(predict)
     assert pd.read_csv("predictions.csv").drop(columns="label").equals(before)
-    nodes.assign(id=nodes.id + 100, size=nodes["size"] + 1).to_csv("nodes.csv", index=False)
+    others = nodes.assign(id=nodes.id + 100, size=nodes["size"] + 1)
+    others.drop(columns="topic").to_csv("nodes.csv", index=False)
     (pd.read_csv("edges.csv") + 100).to_csv("edges.csv", index=False)
     assert "keep the nodes of training" in cli_error(predict)
 

@@ -50,6 +50,7 @@ def test_hand_worked_values():
         "kinds of way sent": 2,
     }
     assert found.loc[0, list(expected)].tolist() == pytest.approx(list(expected.values()))
+    assert "total day sent" not in found
     assert found.loc[1, ["total rating sent", "mean rating sent"]].tolist() == [0, 2.5]
 
 

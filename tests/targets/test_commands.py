@@ -73,7 +73,10 @@ def test_auto_from_fit_to_new_labels(task, capsys):
     for _ in range(2):
         cli(f"predict {CKPT} --data.nodes {saved('later.csv', NODES[['id', 'pages']])}")
     pd.testing.assert_frame_equal(pd.read_csv("predictions.csv"), found, atol=1e-4)
-    cli(f"explain {CKPT} --node B500" + " --of_class long" * (task == "tags"))
+    cli(
+        f"explain {CKPT} --node {NODES.id[NODES.pages[~KNOWN].idxmax()]}"
+        + " --class long" * (task == "tags")
+    )
     assert "  pages\n" in capsys.readouterr().out
     cli(f"suggest {CKPT} --count 40")
     asked = pd.read_csv("to_label.csv")
