@@ -15,6 +15,7 @@ from graph_reg.core.errors import GraphRegError
 from graph_reg.tables import edges, identity, labels, roles, tasks
 from graph_reg.tables.cells import holds_sequences
 from graph_reg.tables.edge_leaks import without_leaking_edges
+from graph_reg.tables.edge_lists import EdgeList
 from graph_reg.tables.edge_summaries import fit_summaries
 from graph_reg.tables.encoders import (
     Block,
@@ -120,6 +121,8 @@ def read_tables(
         layout = replace(layout, listed_kinds=[])
     inputs = read_inputs(sources, options, layout, may_lack_column, notes)
     ids, lists, taken, layout = inputs.ids, inputs.lists, inputs.taken, inputs.layout
+    if trained and trained.edges and not (beside and lists):
+        _check_references(trained.edges.references, lists)
     answers = read_answers(inputs, label_files, old, options, notes)
     table = replace(answers.table, formats=deepcopy(trained.formats) if trained else Formats())
     if beside and layout.has_id_spaces:
@@ -243,6 +246,14 @@ def _check_named_columns(table: Table, options: Options, of_edges: set[str]) -> 
     for column, setting, role in roles.asked_roles(options):
         if role == roles.TEXT or normal(column) not in of_edges:
             table.require(column, setting)
+
+
+def _check_references(trained: list[str], lists: list[EdgeList]) -> None:
+    if missing := sorted(set(trained) - {each.reference for each in lists}):
+        raise GraphRegError(
+            f"The model was trained on edges from {listing(missing)}; give those tables and "
+            "columns among the nodes again."
+        )
 
 
 def _check_sources(sources: Sources, options: Options, trained: Schema) -> None:

@@ -35,6 +35,8 @@ class EdgeRules:
     leaking_nodes: list[str] = field(default_factory=list)
     """The edges of these types, and of the nodes with these ids, are left out."""
     lists: list[edge_types.KnownList] = field(default_factory=list)
+    references: list[str] = field(default_factory=list)
+    """Those of the lists that foreign keys made."""
 
 
 class Part(NamedTuple):
@@ -124,7 +126,8 @@ def read_edges(
         parts.append(Part(edges, is_kept, types, bool(one_way.any()), notes))
     if trained is None:
         types = edge_types.commonest_types(typed)
-        rules = replace(rules, types=types, lists=edge_types.known_lists(files, types, ids.hashes))
+        known = edge_types.known_lists(files, types, ids.hashes)
+        rules = replace(rules, types=types, lists=known, references=places[len(files) :])
     counts = edge_types.count_by_type(typed, rules.types, size)
     is_undirected = not any(part.is_directed for part in parts)
     return Edges(_union(matrices), is_undirected, counts, rules, parts, scales)

@@ -96,7 +96,7 @@ def read_inputs(
     listed = [read_table(source, rule, options) for source in as_list(sources.edges)]
     lists = edge_lists.edge_lists(listed, options, sum(len(table.cells) for table in tables))
     for setting in "kinds", "unlisted_nodes":
-        if getattr(options, setting) and not lists and not related.lists:
+        if getattr(options, setting) and not lists and not related.references:
             raise GraphRegError(f"{setting} is about edges; give --data.edges, or leave it out.")
     id_names = related.id_names
     unnamed = [table for table, name in zip(tables, id_names, strict=True) if name is None]

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from helpers import cli, cli_error, edge_set, quick, saved, tables
 
+from graph_reg import GraphRegError
+
 TRACK = np.arange(1, 121)
 GENRE = (TRACK - 1) // 40 + 1
 TABLES = {
@@ -102,6 +104,14 @@ def test_one_command_trains_and_a_later_export_is_read_alike():
     assert "column AlbumId: no node has the id '99" in cli_error(
         f"{predict} {' '.join(f'{n}.csv' for n in TABLES)}"
     )
+
+
+def test_a_later_export_must_have_the_keys_of_training():
+    model = quick().fit(files(), label="GenreId")
+    with pytest.raises(GraphRegError, match="edges from playlistid and trackid"):
+        model.predict([name for name in files() if name != "PlaylistTrack.csv"])
+    with pytest.raises(GraphRegError, match="edges from album's artistid"):
+        model.predict(files(Album=TABLES["Album"][["AlbumId"]]))
 
 
 def test_a_new_row_needs_only_its_own_table():
