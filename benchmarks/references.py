@@ -19,14 +19,16 @@ HIDDEN = 32
 Epoch = Callable[[], None]
 
 
-def _loop(data: GraphDataModule, layers: list[GCNConv], forward: Callable, fused: bool) -> Epoch:
-    parameters = [parameter for layer in layers for parameter in layer.parameters()]
+def _loop(
+    data: GraphDataModule, device: str, layers: list[GCNConv], forward: Callable, fused: bool
+) -> Epoch:
+    parameters = [parameter for layer in layers for parameter in layer.to(device).parameters()]
     optimizer = torch.optim.Adam(parameters, 0.01, weight_decay=5e-4, fused=fused)
-    val = data.val_labels
+    train, val = data.train_labels.to(device), data.val_labels.to(device)
 
     def epoch() -> None:
         optimizer.zero_grad()
-        data.train_labels.cross_entropy(forward(True)).backward()
+        train.cross_entropy(forward(True)).backward()
         optimizer.step()
         with torch.no_grad():
             logits = forward(False)
@@ -36,9 +38,9 @@ def _loop(data: GraphDataModule, layers: list[GCNConv], forward: Callable, fused
     return epoch
 
 
-def stock_pyg(data: GraphDataModule) -> Epoch:
+def stock_pyg(data: GraphDataModule, device: str) -> Epoch:
     """The usual loop: dense features, input dropout and cached `GCNConv` layers."""
-    x, edge_index = data.features.to_dense(), data.graph.edge_index
+    x, edge_index = data.features.to_dense().to(device), data.graph.edge_index.to(device)
     first = GCNConv(data.num_features, HIDDEN, cached=True)
     second = GCNConv(HIDDEN, data.num_classes, cached=True)
 
@@ -46,14 +48,14 @@ def stock_pyg(data: GraphDataModule) -> Epoch:
         hidden = first(dropout(x, 0.5, training), edge_index).relu()
         return second(dropout(hidden, 0.5, training), edge_index)
 
-    return _loop(data, [first, second], forward, fused=False)
+    return _loop(data, device, [first, second], forward, fused=False)
 
 
-def expert_pyg(data: GraphDataModule) -> Epoch:
+def expert_pyg(data: GraphDataModule, device: str) -> Epoch:
     """Tuned PyG: CSR features, a CSR adjacency normalised once, `rand` masks, fused Adam."""
     assert isinstance(data.features, SparseFeatures)
     warnings.filterwarnings("ignore", "Sparse")
-    features, adjacency = data.features.matrix, data.graph.gcn_matrix
+    features, adjacency = data.features.to(device).matrix, data.graph.to(device).gcn_matrix
 
     def csr(pattern: Pattern, values: Tensor) -> Tensor:
         return torch.sparse_csr_tensor(
@@ -71,14 +73,15 @@ def expert_pyg(data: GraphDataModule) -> Epoch:
         x = csr(features.pattern, drop(features.values, training))
         return second(drop(first(x, adj_t).relu(), training), adj_t)
 
-    return _loop(data, [first, second], forward, fused=True)
+    return _loop(data, device, [first, second], forward, fused=True)
 
 
-def floor(data: GraphDataModule) -> Epoch:
+def floor(data: GraphDataModule, device: str) -> Epoch:
     """Only the sparse and dense products of a supervised epoch over the whole graph."""
     assert isinstance(data.features, SparseFeatures)
-    features, adjacency = data.features.matrix, data.graph.gcn_matrix
-    first, second = torch.randn(data.num_features, HIDDEN), torch.randn(data.num_classes, HIDDEN)
+    features, adjacency = data.features.to(device).matrix, data.graph.to(device).gcn_matrix
+    first = torch.randn(data.num_features, HIDDEN, device=device)
+    second = torch.randn(data.num_classes, HIDDEN, device=device)
 
     def epoch() -> None:
         for _ in ("training", "validation"):
@@ -86,6 +89,6 @@ def floor(data: GraphDataModule) -> Epoch:
             logits = adjacency @ (hidden @ second.T)
         upstream = adjacency.T @ logits
         upstream.T @ hidden
-        features.T @ (adjacency.T @ (upstream @ second))
+        float((features.T @ (adjacency.T @ (upstream @ second)))[0, 0])  # A GPU must finish.
 
     return epoch

@@ -45,7 +45,9 @@ class EpochTimes(Callback):
         self.ends.append(time.perf_counter())
 
 
-def measure(folder: Path, method: type, batch_size: int | None, epochs: int) -> dict[str, str]:
+def measure(
+    folder: Path, method: type, batch_size: int | None, epochs: int, device: str
+) -> dict[str, str]:
     """One epoch of warm-up, then timed epochs with the regularizer at full weight."""
     x = np.load(folder / "x.npy", mmap_mode="r")
     edge_index = torch.from_numpy(np.load(folder / "edges.npy"))
@@ -55,7 +57,8 @@ def measure(folder: Path, method: type, batch_size: int | None, epochs: int) -> 
         seed_everything(0)
         model = method(warmup_epochs=1, ramp_epochs=0)
         trainer = Trainer(
-            accelerator="cpu",
+            accelerator=device,
+            devices=1,
             max_epochs=epochs,
             callbacks=times,
             logger=False,
@@ -80,13 +83,14 @@ def main() -> None:
     parser.add_argument("--nodes", nargs="+", type=int, default=[200_000, 2_000_000])
     parser.add_argument("--batch_size", type=int, default=20_000, help="0 for the whole graph")
     parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     options = parser.parse_args()
     rows = []
     for size in options.nodes:
         with tempfile.TemporaryDirectory() as scratch:
             write_graph(Path(scratch), size)
             jobs = [
-                (Path(scratch), m, options.batch_size or None, options.epochs)
+                (Path(scratch), m, options.batch_size or None, options.epochs, options.device)
                 for m in (NASA, SMixup)
             ]
             with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:

@@ -47,10 +47,10 @@ class Stopwatch(Callback):
             trainer.should_stop = self.starts[-1] - self.starts[0] > self.seconds
 
 
-def epoch_seconds(contender: str, data: GraphDataModule, seconds: float) -> float:
+def epoch_seconds(contender: str, data: GraphDataModule, seconds: float, device: str) -> float:
     """The mean time of an epoch, over at least `seconds`."""
     if contender in REFERENCES:
-        epoch = REFERENCES[contender](data)
+        epoch = REFERENCES[contender](data, device)
         epoch()
         starts = [time.perf_counter()]
         while starts[-1] - starts[0] <= seconds:
@@ -65,7 +65,8 @@ def epoch_seconds(contender: str, data: GraphDataModule, seconds: float) -> floa
             redirect_stdout(io.StringIO()),
         ):
             trainer = Trainer(
-                accelerator="cpu",
+                accelerator=device,
+                devices=1,
                 max_epochs=-1,
                 default_root_dir=root,
                 callbacks=stopwatch,
@@ -85,7 +86,7 @@ def loaded(graph: str) -> GraphDataModule:
 def peak_megabytes(contender: str, graph: str) -> int:
     """What loading and training add to the process's peak."""
     before = peak_resident_megabytes()
-    epoch_seconds(contender, loaded(graph), 0.0)
+    epoch_seconds(contender, loaded(graph), 0.0, "cpu")
     return peak_resident_megabytes() - before
 
 
@@ -101,6 +102,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=2.1, help="for each contender and round")
     parser.add_argument("--memory", action="store_true", help="measure peak memory, not time")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--contenders", nargs="+", default=[*REFERENCES, *METHODS])
     options = parser.parse_args()
 
@@ -115,7 +117,10 @@ def main() -> None:
             continue
         data = loaded(graph)
         rounds = [
-            [epoch_seconds(contender, data, options.seconds) for contender in options.contenders]
+            [
+                epoch_seconds(contender, data, options.seconds, options.device)
+                for contender in options.contenders
+            ]
             for _ in range(options.rounds)
         ]
         times = [statistics.median(column) for column in zip(*rounds, strict=True)]
@@ -123,7 +128,10 @@ def main() -> None:
     unit = "Milliseconds an epoch (speed-up over the first row)"
     if options.memory:
         unit = f"Peak MB beyond the {peak_resident_megabytes()} that the imports take"
-    print(f"{unit}; torch {torch.__version__}, {torch.get_num_threads()} threads\n")
+    place = f"{torch.get_num_threads()} threads"
+    if options.device == "cuda":
+        place = torch.cuda.get_device_name()
+    print(f"{unit}; torch {torch.__version__}, {place}\n")
     print(tabulate(columns, headers="keys", tablefmt="github", disable_numparse=True))
 
 
