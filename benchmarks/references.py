@@ -20,7 +20,11 @@ Epoch = Callable[[], None]
 
 
 def _loop(
-    data: GraphDataModule, device: str, layers: list[GCNConv], forward: Callable, fused: bool
+    data: GraphDataModule,
+    device: torch.device,
+    layers: list[GCNConv],
+    forward: Callable,
+    fused: bool,
 ) -> Epoch:
     parameters = [parameter for layer in layers for parameter in layer.to(device).parameters()]
     optimizer = torch.optim.Adam(parameters, 0.01, weight_decay=5e-4, fused=fused)
@@ -38,7 +42,7 @@ def _loop(
     return epoch
 
 
-def stock_pyg(data: GraphDataModule, device: str) -> Epoch:
+def stock_pyg(data: GraphDataModule, device: torch.device) -> Epoch:
     """The usual loop: dense features, input dropout and cached `GCNConv` layers."""
     x, edge_index = data.features.to_dense().to(device), data.graph.edge_index.to(device)
     first = GCNConv(data.num_features, HIDDEN, cached=True)
@@ -51,11 +55,11 @@ def stock_pyg(data: GraphDataModule, device: str) -> Epoch:
     return _loop(data, device, [first, second], forward, fused=False)
 
 
-def expert_pyg(data: GraphDataModule, device: str) -> Epoch:
+def expert_pyg(data: GraphDataModule, device: torch.device) -> Epoch:
     """Tuned PyG: CSR features, a CSR adjacency normalised once, `rand` masks, fused Adam."""
     assert isinstance(data.features, SparseFeatures)
     warnings.filterwarnings("ignore", "Sparse")
-    features, adjacency = data.features.to(device).matrix, data.graph.to(device).gcn_matrix
+    features, adjacency = data.features.matrix.to(device), data.graph.to(device).gcn_matrix
 
     def csr(pattern: Pattern, values: Tensor) -> Tensor:
         return torch.sparse_csr_tensor(
@@ -76,10 +80,10 @@ def expert_pyg(data: GraphDataModule, device: str) -> Epoch:
     return _loop(data, device, [first, second], forward, fused=True)
 
 
-def floor(data: GraphDataModule, device: str) -> Epoch:
+def floor(data: GraphDataModule, device: torch.device) -> Epoch:
     """Only the sparse and dense products of a supervised epoch over the whole graph."""
     assert isinstance(data.features, SparseFeatures)
-    features, adjacency = data.features.to(device).matrix, data.graph.to(device).gcn_matrix
+    features, adjacency = data.features.matrix.to(device), data.graph.to(device).gcn_matrix
     first = torch.randn(data.num_features, HIDDEN, device=device)
     second = torch.randn(data.num_classes, HIDDEN, device=device)
 

@@ -50,7 +50,7 @@ class Stopwatch(Callback):
 def epoch_seconds(contender: str, data: GraphDataModule, seconds: float, device: str) -> float:
     """The mean time of an epoch, over at least `seconds`."""
     if contender in REFERENCES:
-        epoch = REFERENCES[contender](data, device)
+        epoch = REFERENCES[contender](data, torch.device(device))
         epoch()
         starts = [time.perf_counter()]
         while starts[-1] - starts[0] <= seconds:

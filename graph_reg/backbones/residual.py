@@ -80,9 +80,10 @@ class Residual(Backbone):
     def embed(self, features: Features, graph: Graph, extra: Tensor | float = 0.0) -> Tensor:
         state = self.of_features.shared(self.dropped(features, self.input_dropout)) + extra
         state = state.addr(graph.degrees.log(), self.of_degree.flatten())
-        for own, others in zip(self.own, self.others, strict=True):
-            rows = self._dropped(state)
-            state = state + (own(rows) + others(graph.neighbor_mean_matrix @ rows)).relu_()
+        means = graph.by_layer(graph.neighbor_mean_matrix, len(self.own))
+        for own, others, mean in zip(self.own, self.others, means, strict=True):
+            rows, size = self._dropped(state), mean.pattern.shape[0]
+            state = state[:size] + (own(rows[:size]) + others(mean @ rows)).relu_()
         return state
 
     @property

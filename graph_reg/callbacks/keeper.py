@@ -20,6 +20,7 @@ from graph_reg.callbacks.folder import claim_folder, folder_of
 from graph_reg.callbacks.own_state import OwnState, restore
 from graph_reg.callbacks.protocol import Module, callbacks_of, data_of
 from graph_reg.callbacks.record import RunRecord
+from graph_reg.core.devices import hide_cuda, show_cuda
 from graph_reg.core.errors import GraphRegError, NonFiniteLoss
 from graph_reg.core.seeding import derive_seed, seed_generators
 from graph_reg.data import NodeDataModule
@@ -46,6 +47,7 @@ class RunKeeper(Callback):
         self._fitted: tuple[Module, NodeDataModule] | None = None
         self._new_settings: list[dict[str, float]] = []
         self._warning_filters: list[Any] = []
+        self._hides_cuda = False
         self._unlogged: list[int] = []
         self._logged_at = -math.inf
         self._timed_at = 0.0
@@ -86,7 +88,7 @@ class RunKeeper(Callback):
                 raise GraphRegError(_USED)
         if self._own_state is None or trainer.ckpt_path:
             self._own_state = OwnState(module)
-        module.try_out(next(iter(data_of(trainer).train_dataloader())).to(module.device))
+        module.try_out(next(iter(data_of(trainer).train_dataloader())).to(module.batch_device))
         if trainer.ckpt_path:
             self._new_settings = resumption.optimizer_settings(trainer, run.resumed)
             if run.best.epoch is not None:
@@ -94,6 +96,7 @@ class RunKeeper(Callback):
                     resumption.check_scores(_validate(trainer, module), run.best.scores)
         claim_folder(trainer, run)
         self._hide_false_warnings(trainer)
+        self._hides_cuda = module.device.type == "cpu" and hide_cuda()
 
     def on_train_start(self, trainer: Trainer, module: Module) -> None:
         run, self._fitted = self.record, (module, data_of(trainer))
@@ -155,7 +158,7 @@ class RunKeeper(Callback):
 
     def on_fit_end(self, trainer: Trainer, module: Module) -> None:
         self._fitted = module, data_of(trainer)
-        self._show_warnings_again()
+        self._undo_global_changes()
         self._log_epochs(trainer)
         if self.record.as_trained is None:  # It was resumed after its last epoch.
             self._restore_own_state(module)
@@ -169,7 +172,7 @@ class RunKeeper(Callback):
             results.add_test(trainer, run)
 
     def on_exception(self, trainer: Trainer, module: Module, exception: BaseException) -> None:
-        self._show_warnings_again()
+        self._undo_global_changes()
         self._log_epochs(trainer)
         if isinstance(exception, SIGTERMException):
             exception.code = SIGTERM_STATUS
@@ -222,7 +225,10 @@ class RunKeeper(Callback):
             warnings.filterwarnings("ignore", "The number of training batches .* logging interval")
         self._warning_filters += [each for each in warnings.filters if each not in before]
 
-    def _show_warnings_again(self) -> None:
+    def _undo_global_changes(self) -> None:
+        if self._hides_cuda:
+            show_cuda()
+        self._hides_cuda = False
         # Not by catch_warnings, which would also undo the filters that the user has set since.
         ours, self._warning_filters = self._warning_filters, []
         warnings.filters[:] = [each for each in warnings.filters if each not in ours]  # type: ignore[index]
@@ -261,7 +267,7 @@ def _act_after_training(trainer: Trainer, module: Module) -> None:
     batch = data.training_batch()
     _seed_epoch(trainer, module)
     with evaluating(trainer.lightning_module):
-        module.after_training(batch if data.batch_size else batch.to(module.device))
+        module.after_training(batch if data.batch_size else batch.to(module.batch_device))
     new = [name for name in module.state_dict() if name not in names] + [
         name
         for name, value in module.own_attributes().items()
@@ -284,7 +290,7 @@ def _has_averaged(trainer: Trainer) -> bool:
 
 def _validate(trainer: Trainer, module: Module) -> dict[str, float]:
     """Calibrate the module's present weights, and return all their scores."""
-    batch = data_of(trainer).evaluation_batch("val").to(module.device)
+    batch = data_of(trainer).evaluation_batch("val").to(module.batch_device)
     with torch.no_grad(), evaluating(trainer.lightning_module):
         scores, module.calibration = module.validation_scores(batch, each_class=True)
     return _floats(scores)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Protocol, TypeVar
 
+import torch
 from lightning import Callback, Trainer
 from torch import Tensor
 
@@ -29,6 +30,8 @@ class Module(NetworkSource, Protocol):
     recorded: dict[str, list[Tensor]]
     optimization: dict[str, Any]
 
+    @property
+    def device(self) -> torch.device: ...
     @property
     def hparams(self) -> Any: ...
     @property

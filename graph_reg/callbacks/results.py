@@ -53,6 +53,7 @@ def finish_fit(trainer: Trainer, module: Module, run: RunRecord) -> None:
         "data": data.settings,
         "seed": module.global_seed,
         "module_seed": module.seed,
+        "device": trainer.strategy.root_device.type,
         "versions": {"python": platform.python_version(), **_versions()},
         **({"resumed": run.resumed} if run.resumed else {}),
         "task": data.task,

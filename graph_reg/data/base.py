@@ -346,12 +346,15 @@ class NodeDataModule(LightningDataModule):
 
     def _whole(self, batch: Batch) -> WholeGraph:
         # Moved once, so that the graph keeps its cached forms from epoch to epoch.
-        return WholeGraph(batch.to(self.trainer.strategy.root_device) if self.trainer else batch)
+        if self.trainer:
+            batch = self.transfer_batch_to_device(batch, self.trainer.strategy.root_device, 0)
+        return WholeGraph(batch)
 
     def transfer_batch_to_device(
         self, batch: Batch, device: torch.device, dataloader_idx: int
     ) -> Batch:
-        return batch.to(device)
+        module = self.trainer and self.trainer.lightning_module
+        return batch.to(getattr(module, "batch_device", device))
 
 
 def _filled_in(labels: Labels, others: Labels, rows: Tensor) -> Labels:

@@ -10,14 +10,19 @@ from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError, NonFiniteLoss
 from graph_reg.core.memory import free_bytes
+from graph_reg.core.seeding import own_randomness
 from graph_reg.ensemble.blending import Blend, LeastSquares, new_blend
 from graph_reg.ensemble.linear import OwnColumns
 from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.model import Ensemble
+from graph_reg.ensemble.networks import NetworkMember
 from graph_reg.ensemble.propagation import Average, MajorityClass, Propagation
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import HOST, Labels
 from graph_reg.targets import Target
+
+# A network that would have less weight than this, early in its training, is not trained further.
+_LEAST_WEIGHT = 0.05
 
 
 class Fold(NamedTuple):
@@ -42,6 +47,7 @@ class Validated:
     out_of_fold: Tensor
     of_others: Tensor
     seconds: float
+    was_stopped: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +98,15 @@ def fit_ensemble(
     weights, labels = labels.class_weights, replace(labels, class_weights=None)
     offsets = torch.zeros(task.num_classes) if weights is None else weights.log()
     usable, notes = _usable(members, task, len(folds))
-    validated = [
-        cross_validate(member, task, labels, folds, seed, others) for member in progress(usable)
+    finished: list[Validated] = []
+    # The networks are slow, and come last so that they can be judged beside the others.
+    for member in progress(sorted(usable, key=_turn)):
+        finished.append(cross_validate(member, task, labels, folds, seed, others, finished))
+    validated = sorted(finished, key=lambda each: usable.index(each.member))
+    notes += [
+        f"{each.member.title}: stopped early, as it added little to the other members"
+        for each in validated
+        if each.was_stopped
     ]
     done = {type(each.member): each for each in validated}
     baselines = [
@@ -153,17 +166,35 @@ def cross_validate(
     folds: Sequence[Fold],
     seed: int,
     others: Tensor | None = None,
+    rivals: Sequence[Validated] = (),
 ) -> Validated:
-    """A fold's held-out labels reach the member neither as targets nor as inputs."""
-    started, nodes = time.perf_counter(), held_out_labels(labels, folds).nodes
+    """A fold's held-out labels reach the member neither as targets nor as inputs.
+
+    A network is stopped early if it would earn next to no weight beside the `rivals`.
+    """
+    started, scored, was_stopped = time.perf_counter(), held_out_labels(labels, folds), False
     label_sets = [labels.select(torch.isin(labels.nodes, fold.train)) for fold in folds]
-    logits = torch.empty(len(nodes), task.num_classes)
-    with torch.random.fork_rng([task.device] if task.device.type == "cuda" else []):
-        torch.manual_seed(seed)
-        *states, final = member.fit_each(task, [*label_sets, labels])
-        for fold, known, state in zip(folds, label_sets, states, strict=True):
-            held = torch.isin(nodes, fold.held_out)
-            logits[held] = member.logits(task, known, state, nodes[held])
+
+    def out_of_fold(states: list[State]) -> Tensor:
+        logits = torch.empty(len(scored), task.num_classes)
+        for fold, known, state in zip(folds, label_sets, states[:-1], strict=True):
+            held = torch.isin(scored.nodes, fold.held_out)
+            logits[held] = member.logits(task, known, state, scored.nodes[held])
+        return logits
+
+    def is_promising(states: list[State]) -> bool:
+        nonlocal was_stopped
+        logits = torch.stack([*(each.out_of_fold for each in rivals), out_of_fold(states)])
+        if logits.isfinite().all():
+            was_stopped = new_blend(logits, scored, task.target).weights[-1] < _LEAST_WEIGHT
+        return not was_stopped
+
+    with own_randomness(seed, task.device):
+        if isinstance(member, NetworkMember) and rivals:
+            states = member.fit_each(task, [*label_sets, labels], is_promising)
+        else:
+            states = member.fit_each(task, [*label_sets, labels])
+        logits, final = out_of_fold(states), states[-1]
         of_others = logits[:0] if others is None else member.logits(task, labels, final, others)
     task.forget()
     if not task.target.means(logits).isfinite().all():
@@ -171,7 +202,7 @@ def cross_validate(
             f"The member {member.title} predicts values that are not finite; leave the data's "
             "scaling at auto, or take it out of members."
         )
-    return Validated(member, final, logits, of_others, time.perf_counter() - started)
+    return Validated(member, final, logits, of_others, time.perf_counter() - started, was_stopped)
 
 
 def fit_blend(
@@ -189,6 +220,10 @@ def fit_blend(
         others = counts & ~held
         blended[held] = new_blend(logits[:, others], labels.select(others), target)(logits[:, held])
     return new_blend(logits[:, counts], labels.select(counts), target), blended
+
+
+def _turn(member: Member) -> tuple[bool, bool]:
+    return isinstance(member, NetworkMember), not member.reads_labels
 
 
 def _usable(members: list[Member], task: Task, folds: int) -> tuple[list[Member], list[str]]:

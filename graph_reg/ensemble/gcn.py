@@ -28,6 +28,8 @@ _WARM_UP, _RAMP = 0.25, 0.1
 _LABELS_FACTOR_OF_ALPHA, _LABELS_FACTOR_OF_DECAY = 10, 3
 # A regularizer that is weaker than this is not worth its time.
 _LEAST_ALPHA = 0.15
+# It takes the whole graph, so it acts in one of so many steps, that much more (Karras et al. 2020).
+_EVERY = 3
 
 
 class _Network(nn.Module):
@@ -38,9 +40,17 @@ class _Network(nn.Module):
 
     def forward(self, features: Features, graph: Graph) -> Tensor:
         rate = _DROPOUT if self.training else 0.0
-        hidden = graph.gcn_matrix @ (features.dropout(rate) @ self.first.weight.flatten(1))
+        first, second = graph.by_layer(graph.gcn_matrix, 2)
+        hidden = first @ (features.dropout(rate) @ self.first.weight.flatten(1))
         hidden = dropout(hidden.add_(self.first.bias.flatten()).relu_(), rate)
-        return graph.gcn_matrix @ self.second(hidden)
+        return second @ self.second(hidden)
+
+
+def _weight_of_regularizer(step: Step) -> float:
+    alpha = _ALPHA * scarcity(step.labels_per_class / _LABELS_FACTOR_OF_ALPHA)
+    if step.target.task != "classes" or alpha < _LEAST_ALPHA or step.epoch % _EVERY:
+        return 0
+    return _EVERY * alpha * min(1, max(0, step.epoch / step.epochs - _WARM_UP) / _RAMP)
 
 
 class RegularizedGCN(NetworkMember):
@@ -55,11 +65,12 @@ class RegularizedGCN(NetworkMember):
     def weight_decay(self, labels_per_class: float) -> float:
         return default_weight_decay(labels_per_class / _LABELS_FACTOR_OF_DECAY)
 
+    def hops(self, network: Any, step: Step) -> int | None:
+        return None if _weight_of_regularizer(step) else 2
+
     def loss(self, network: Any, batch: Batch, known: Tensor, step: Step) -> Tensor:
-        alpha = _ALPHA * scarcity(step.labels_per_class / _LABELS_FACTOR_OF_ALPHA)
-        alpha *= batch.train.values is None  # The regularizer is for classes.
-        ramp = min(1, (step.progress - _WARM_UP) / _RAMP) if alpha >= _LEAST_ALPHA else 0
-        graph = neighbor_replace(batch.graph, _REPLACED) if ramp > 0 else batch.graph
+        weight = _weight_of_regularizer(step)
+        graph = neighbor_replace(batch.graph, _REPLACED) if weight else batch.graph
         # These have the shape (nodes, copies, classes), and the labels (labels, copies, classes).
         logits = network(batch.features, graph).unflatten(1, network.second.bias.shape)
         if batch.train.values is not None:
@@ -71,12 +82,12 @@ class RegularizedGCN(NetworkMember):
         labels = step.target.encoded(batch.train)[:, None] * known[..., None]
         labels /= labels.sum(dim=(0, 2), keepdim=True).clamp(min=1)
         supervised = -(labels * log_probabilities[batch.train.nodes]).sum()
-        if ramp <= 0:
+        if not weight:
             return supervised
         strength = automatic_alignment(step.labels_per_class, step.has_fair_shares)
         align = partial(align_class_shares, shares=labels.sum(dim=0), strength=strength)
         neighbor = neighbor_constrained_loss(log_probabilities, graph, _TEMPERATURE, adjust=align)
-        return supervised + ramp * alpha * neighbor
+        return supervised + weight * neighbor
 
     def logits(self, task: Task, labels: Labels, state: State, nodes: Tensor) -> Tensor:
         with torch.no_grad():

@@ -53,6 +53,9 @@ class ResidualNetwork(NetworkMember):
     def weight_decay(self, labels_per_class: float) -> float:
         return default_weight_decay(labels_per_class) / 2
 
+    def hops(self, network: Any, step: Step) -> int | None:
+        return len(network.own)
+
     def loss(self, network: Any, batch: Batch, known: Tensor, step: Step) -> Tensor:
         train, is_shown = batch.train, torch.rand(len(known), 1, device=known.device) < 0.5
         logits = network.given(batch.features, batch.graph, train, known & is_shown)

@@ -16,6 +16,8 @@ from graph_reg.tables.options import ALL_TASKS
 _MOST_COLUMNS, _COMPONENTS, _SUMMED_COLUMNS = 64, 32, 16
 _MOST_ROWS = 20_000
 _PARTS = 5
+# Each class adds inputs and makes a split dearer, so only so many inputs are tried for one.
+_MOST_TRIED = 64
 _CHUNK_ROWS = 2048
 
 
@@ -86,19 +88,22 @@ def fit_forest(rows: Tensor, wanted: Tensor, num_classes: int) -> State:
     `wanted` has each row's class, or else its values. All trees' nodes are in one list. Both
     children of a leaf are the leaf itself.
     """
+    from sklearn import config_context
     from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
     # Larger leaves for more rows and classes, which bounds the forest's size.
     leaf = max(2 if len(rows) > 200 else 1, len(rows) // 2000, len(rows) * num_classes // 50_000)
     are_classes = wanted.dim() == 1
+    share = 0.2 if are_classes or num_classes > 1 else 0.5
     model = (ExtraTreesClassifier if are_classes else ExtraTreesRegressor)(
         64 if len(rows) < 1000 else 40,
-        max_features=0.2 if are_classes or num_classes > 1 else 0.5,
+        max_features=min(share, _MOST_TRIED / rows.shape[1]) if are_classes else share,
         min_samples_leaf=leaf,
         n_jobs=torch.get_num_threads(),
         random_state=int(torch.randint(2**31, ())),
     )
-    with warnings.catch_warnings(action="ignore"):  # It doubts that few labels have many classes.
+    # It doubts that few labels have many classes, and would check its settings for every tree.
+    with warnings.catch_warnings(action="ignore"), config_context(skip_parameter_validation=True):
         trees = [tree.tree_ for tree in model.fit(rows.numpy(), wanted.numpy()).estimators_]
 
     def joined(name: str) -> Tensor:

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
-from lightning.pytorch.utilities.seed import isolate_rng
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from torch import Tensor
@@ -20,12 +19,15 @@ from graph_reg.callbacks.keeper import RunKeeper
 from graph_reg.callbacks.record import RunRecord
 from graph_reg.core.arguments import accepted_part
 from graph_reg.core.checkpoint import SafeCheckpointIO, header
+from graph_reg.core.devices import usable_device
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.files import local_path, write_atomically
+from graph_reg.core.seeding import own_randomness
+from graph_reg.core.terminal import say
 from graph_reg.data import TableDataModule, inputs
 from graph_reg.data.new_rows import RowReader
 from graph_reg.experiments.run import model_class
-from graph_reg.graph import Labels
+from graph_reg.graph import HOST, Labels
 from graph_reg.insight import report
 from graph_reg.insight.explanation import Explanation, explain
 from graph_reg.insight.fitted import FittedModel
@@ -36,7 +38,7 @@ from graph_reg.insight.suggestion import suggestions
 from graph_reg.insight.verdict import describe, on_new_labels
 from graph_reg.methods import Method, NodeClassifier
 from graph_reg.methods.base import use_optimization
-from graph_reg.methods.training import train
+from graph_reg.methods.training import train, trainer_place
 from graph_reg.tables.cells import holds_sequences
 from graph_reg.tables.labels import USUAL_LABEL
 from graph_reg.tables.options import ALL_TASKS, Sources
@@ -65,11 +67,13 @@ class GraphEstimator(BaseEstimator):
         seed: int = 0,
         max_epochs: int = _EPOCHS,
         verbose: bool = True,
+        device: str = "auto",
     ) -> None:
         self.method = method
         self.seed = seed
         self.max_epochs = max_epochs
         self.verbose = verbose
+        self.device = device
 
     def fit(self, nodes: Any, edges: Any = None, label: Any = None, **settings: Any) -> Self:
         """Learn from the labels that there are.
@@ -83,7 +87,8 @@ class GraphEstimator(BaseEstimator):
                 PyG's is always `y`.
             settings: Further ones of `TableDataModule` or, for PyG, of `GraphDataModule`.
         """
-        with isolate_rng():
+        device = usable_device(self.device)
+        with own_randomness(device=device):
             method, run = self._new_method(), RunRecord(may_compare=False)
             settings = self._with_task(settings)
             data = inputs.for_training(nodes, edges, label, settings, method.cross_validates)
@@ -91,10 +96,10 @@ class GraphEstimator(BaseEstimator):
             self._check_task(data.task)
             callbacks = [RunKeeper(run), *([EpochProgress()] if self.verbose else [])]
             shown = {"callbacks": callbacks, "enable_progress_bar": self.verbose}
-            train(method, data, None, max_epochs=self.max_epochs, **shown)
+            train(method, data, None, max_epochs=self.max_epochs, **shown | trainer_place(device))
             checkpoint = best_checkpoint(method.trainer)
             method.trainer = data.trainer = None
-            model = method.fitted_on(data)
+            model = self._placed(method).fitted_on(data)
             self.result_ = run.result | scores_on_test(model)
             for stage in "val", "test":
                 self.result_ |= judgement(model, self.result_, stage)
@@ -104,7 +109,7 @@ class GraphEstimator(BaseEstimator):
         self._held = None
         self._predictions: pd.DataFrame | None = predictions_of(model, every_node=True)
         if self.verbose:
-            print(describe(self.result_))
+            say(describe(self.result_))
         return self
 
     def predict(self, nodes: Any = None, edges: Any = None, **settings: Any) -> np.ndarray:
@@ -126,7 +131,7 @@ class GraphEstimator(BaseEstimator):
             return self._predictions.copy()
         model = self._applied(nodes, edges, settings)
         if self.verbose and (lines := on_new_labels(model.data, self.method_)):
-            print(*lines, sep="\n")
+            say(*lines)
         return predictions_of(model, every_node=True)
 
     def hold(self, nodes: Any = None, edges: Any = None, **settings: Any) -> Self:
@@ -174,7 +179,7 @@ class GraphEstimator(BaseEstimator):
         **settings: Any,
     ) -> Explanation:
         """Why the node with this id gets its class, or what speaks for `of_class`. Print it."""
-        with _APPLYING, isolate_rng():
+        with _APPLYING, own_randomness():
             return explain(self._applied(nodes, edges, settings), node, of_class)
 
     def suspect_labels(self) -> pd.DataFrame:
@@ -189,7 +194,7 @@ class GraphEstimator(BaseEstimator):
         model = self._model_of_fit()
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise GraphRegError(f"Cannot write {path}; name an .html file.")
-        with _APPLYING, isolate_rng():
+        with _APPLYING, own_randomness():
             write_atomically(path, report.render(model, self.result_, report.advise(model)))
 
     def save(self, path: str | Path) -> None:
@@ -215,7 +220,7 @@ class GraphEstimator(BaseEstimator):
             checkpoint["hyper_parameters"],
         )
         given = in_effect | dict.fromkeys(saved["left_open"])
-        with isolate_rng():
+        with own_randomness():
             untrained = _built(kind, given, copy.deepcopy(arguments), saved["optimization"])
             method = _built(kind, in_effect, arguments, saved["optimization"])
             method.on_load_checkpoint(checkpoint)
@@ -249,7 +254,7 @@ class GraphEstimator(BaseEstimator):
                     f"{kind.__name__} has no setting {unknown[0]}; choose among "
                     f"{', '.join(arguments)}."
                 )
-            with isolate_rng():
+            with own_randomness():
                 self.method = _built(kind, arguments, changes, method.optimization)
         return self
 
@@ -283,7 +288,7 @@ class GraphEstimator(BaseEstimator):
     def _untrained(self) -> Method:
         if isinstance(self.method, Method):
             return self.method
-        with isolate_rng():
+        with own_randomness():
             return model_class({"model": self.method})()
 
     def _new_method(self) -> Method:
@@ -304,14 +309,18 @@ class GraphEstimator(BaseEstimator):
         if nodes is None and edges is None and not settings and self._model is not None:
             return self._model
         trained = self._checkpoint["datamodule_hyper_parameters"]
-        with _APPLYING, isolate_rng():
+        with _APPLYING, own_randomness():
             data = inputs.for_predicting(nodes, edges, settings, trained)
             data.setup(stage)
             data.restore(self.method_.data_state, stage)
             if y is not None:
                 data.use_new_labels(inputs.read_y(data, y).nodes)
             self.method_.adapt_to(data)
-            return self.method_.fitted_on(data)
+            return self._placed(self.method_).fitted_on(data)
+
+    def _placed(self, method: Method) -> Method:
+        """Unless a GPU is asked for, a trained model stays where any machine can unpickle it."""
+        return method.to(HOST if self.device == "auto" else usable_device(self.device))
 
     def _model_of_fit(self) -> FittedModel:
         self._check_fitted()

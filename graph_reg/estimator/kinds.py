@@ -21,6 +21,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         seed: With the same data, it decides the result.
         max_epochs: How long the method trains. Auto's networks stop sooner.
         verbose: Whether `fit` shows its progress, and how the method compares with baselines.
+        device: Where it trains and predicts: cpu, cuda or, say, cuda:1. With `auto`, it trains on a
+            GPU if there is a usable one, and predicts on the CPU.
 
     Attributes:
         classes_: The classes or tags, in the order of the columns of `predict_proba`.

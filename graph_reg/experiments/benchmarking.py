@@ -15,7 +15,7 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from graph_reg.callbacks.folder import claim_new_folder
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.files import file_name, local_path, write_atomically
-from graph_reg.experiments.parallel import on_worker, run_jobs, worker_count
+from graph_reg.experiments.parallel import on_one_kind, on_worker, run_jobs, worker_count
 from graph_reg.experiments.report import Report, describe_safeguards
 from graph_reg.experiments.run import Run
 from graph_reg.experiments.suite import PlannedRun, Suite
@@ -135,7 +135,8 @@ def _jobs(planned: Sequence[PlannedRun], output: Path, metric: str) -> dict[str,
     jobs = {}
     for entry in planned:
         logs = _log_folder(entry, output, entry.row.dataset in with_splits)
-        jobs[entry.key] = _Job(entry.run, output / "results" / f"{entry.key}.json", metric, logs)
+        path = output / "results" / f"{entry.key}.json"
+        jobs[entry.key] = _Job(on_one_kind(entry.run), path, metric, logs)
     return jobs
 
 

@@ -17,17 +17,15 @@ from tqdm.auto import tqdm
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.import_paths import import_quickly
 from graph_reg.experiments.run import Run
+from graph_reg.methods.training import accelerator_of
 
 T = TypeVar("T")
 
 
 def gpus_of(run: Run) -> list[int]:
     """The GPUs among which a run's repeats are shared out; by default all that there are."""
-    accelerator, devices = (
-        run.trainer.get("accelerator", "auto"),
-        run.trainer.get("devices", "auto"),
-    )
-    if accelerator in ("auto", "gpu", "cuda") and CUDAAccelerator.is_available():
+    devices = run.trainer.get("devices", "auto")
+    if accelerator_of(run.trainer) == "cuda":
         try:
             return CUDAAccelerator.parse_devices(-1 if devices == "auto" else devices) or []
         except MisconfigurationException as error:
@@ -51,6 +49,11 @@ def on_worker(run: Run, worker: int) -> Run:
     gpus = gpus_of(run)
     devices = [gpus[worker % len(gpus)]] if gpus else 1
     return replace(run, trainer=run.trainer | {"devices": devices})
+
+
+def on_one_kind(run: Run) -> Run:
+    """With `auto` decided, so that no worker stores a result of another device under its key."""
+    return replace(run, trainer=run.trainer | {"accelerator": accelerator_of(run.trainer)})
 
 
 def run_jobs(

@@ -15,7 +15,6 @@ import torch
 from jsonargparse import Namespace
 from lightning import Trainer, seed_everything
 from lightning.pytorch.cli import ReduceLROnPlateau
-from lightning.pytorch.utilities.seed import isolate_rng
 from threadpoolctl import threadpool_limits
 from torch_geometric.data import Data, Dataset
 
@@ -25,13 +24,20 @@ from graph_reg.callbacks.keeper import run_of
 from graph_reg.core.arguments import built, parsed
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import find_class, import_path
+from graph_reg.core.seeding import own_randomness
 from graph_reg.core.settings import Settings, flatten, section_of
 from graph_reg.data import GraphDataModule, NodeDataModule, Split, TableDataModule
 from graph_reg.experiments.user_code import user_code
 from graph_reg.methods import NASA, Method
 from graph_reg.methods.base import use_optimization
 from graph_reg.methods.checks import check_protocol
-from graph_reg.methods.training import SILENT, TRAINER_DEFAULTS, quiet_libraries, train
+from graph_reg.methods.training import (
+    SILENT,
+    TRAINER_DEFAULTS,
+    accelerator_of,
+    quiet_libraries,
+    train,
+)
 from graph_reg.tables.options import as_list
 
 # The last release that changed what a run computes. Stored results and studies hold until the next.
@@ -126,7 +132,7 @@ class Run:
             built(Trainer, Namespace(init_args=config.trainer)),
             _optimization(config),
         )
-        with isolate_rng(include_cuda=False):
+        with own_randomness():
             module = run.new_method()
         check_protocol(module, run.data.get("batch_size"), run.data.get("inductive", False))
         return run
@@ -153,7 +159,7 @@ class Run:
         return module
 
     def key(self, data_digest: str) -> str:
-        """A hash of all that decides the result: settings, data, release and the user's code."""
+        """A hash of all that decides the result: settings, data, device, release and own code."""
         identity = {
             "release": RESULTS_RELEASE,
             "class": import_path(self.model_class),
@@ -164,6 +170,8 @@ class Run:
             "seed": self.seed,
             **self.optimization,
         }
+        if (device := accelerator_of(self.trainer)) != "cpu":
+            identity["device"] = device
         text = json.dumps(identity, sort_keys=True, default=_describe)
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 

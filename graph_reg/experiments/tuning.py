@@ -13,6 +13,7 @@ import optuna
 import yaml
 from optuna.distributions import BaseDistribution, distribution_to_json
 from optuna.trial import FrozenTrial, TrialState
+from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
 
 from graph_reg.core.errors import GraphRegError, NonFiniteLoss, check_count
@@ -226,7 +227,7 @@ def tune(
 
 def sqlite_url(file: Path) -> str:
     file.parent.mkdir(parents=True, exist_ok=True)
-    return f"sqlite:///{file.resolve()}"
+    return URL.create("sqlite", database=str(file.resolve())).render_as_string()
 
 
 def _storage_problem(error: Exception) -> str:

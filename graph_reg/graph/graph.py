@@ -212,6 +212,13 @@ class Graph:
             self.edge_matrix.row_sums().clamp_min(1e-12).reciprocal()
         )
 
+    def by_layer(self, matrix: SparseMatrix, count: int) -> list[SparseMatrix]:
+        """One of its matrices, for each of so many layers.
+
+        In a `ReceptiveField`, each keeps only the first rows: those that later layers read.
+        """
+        return [matrix] * count
+
     def _rows_scaled(self, factors: Tensor) -> SparseMatrix:
         if self.weights is None:
             return SparseMatrix(self.pattern, factors.index_select(0, self.pattern.rows))

@@ -7,6 +7,9 @@ from graph_reg.graph.graph import Graph
 from graph_reg.graph.ordering import pack, positions_in, ranks_in_groups, sort_values, unpack
 from graph_reg.graph.sparse import Pattern, SparseMatrix
 
+# A wide signal spreads several times faster in parts, each of which stays in the CPU's cache.
+_CACHED_COLUMNS = 64
+
 
 def power(matrix: SparseMatrix, signal: Tensor, steps: int) -> Tensor:
     """matrix^steps · signal."""
@@ -25,6 +28,9 @@ def mean_of_powers(matrix: SparseMatrix, signal: Tensor, steps: int) -> Tensor:
 
 def page_rank(matrix: SparseMatrix, signal: Tensor, steps: int, restart: float) -> Tensor:
     """From Z = signal, `steps` times: Z ← (1 − restart) · matrix · Z + restart · signal."""
+    if signal.is_cpu and signal.shape[1] > 2 * _CACHED_COLUMNS and not signal.requires_grad:
+        parts = (part.contiguous() for part in signal.split(_CACHED_COLUMNS, dim=1))
+        return torch.cat([page_rank(matrix, part, steps, restart) for part in parts], dim=1)
     spread = signal
     for _ in range(steps):
         spread = (matrix @ spread).lerp(signal, restart)

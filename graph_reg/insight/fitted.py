@@ -24,7 +24,7 @@ class NetworkSource(Protocol):
     transductive: bool
 
     @property
-    def device(self) -> torch.device: ...
+    def batch_device(self) -> torch.device: ...
     def network(self, labels: Labels | None = None) -> Backbone: ...
 
 
@@ -63,7 +63,7 @@ class FittedModel:
 
     def logits_of(self, batch: Batch) -> Tensor:
         """Like `logits`, for an altered graph, whose labels the model may read."""
-        batch = batch.to(self.source.device)
+        batch = batch.to(self.source.batch_device)
         network = self.source.network(batch.train)
         with torch.no_grad(), evaluating(network):
             return self.calibration(network(batch.features, batch.graph).cpu())

@@ -4,6 +4,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from graph_reg.core.seeding import own_randomness
 from graph_reg.data.new_rows import NewRows
 from graph_reg.graph.loaders import surroundings
 from graph_reg.insight.fitted import FittedModel
@@ -33,8 +34,7 @@ def _logits(model: FittedModel, new: NewRows) -> Tensor:
             break
         # New nodes may be linked to each other, so all their neighbours take part.
         linked = new.ends[new.ends < size].unique()
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(0)
+        with own_randomness(0):
             around = surroundings(whole.graph, linked, len(linked) + room * int(is_open.sum()), 3)
         part = new.joined(whole, nodes := around.sort().values)
         if len(part.train) == 0:

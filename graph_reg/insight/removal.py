@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from graph_reg.core.seeding import own_randomness
 from graph_reg.graph import Batch, DenseFeatures, Features, SparseFeatures, SparseMatrix
 from graph_reg.graph.loaders import surroundings
 from graph_reg.graph.ordering import ranks_in_groups
@@ -44,8 +45,7 @@ def around(whole: Batch, centres: Tensor, room: int) -> Batch:
     """The centres' surroundings and many of the labels, on which trials are cheap."""
     if whole.graph.num_nodes <= room + min(len(whole.train), _MOST_LABELS):
         return replace(whole, nodes=torch.arange(whole.graph.num_nodes))
-    with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(0)
+    with own_randomness(0):
         labelled = whole.train.nodes[torch.randperm(len(whole.train))[:_MOST_LABELS]]
         nodes = torch.cat([surroundings(whole.graph, centres, room, hops=3), labelled]).unique()
     train = whole.train.select(torch.isin(whole.train.nodes, nodes))

@@ -14,9 +14,8 @@ from graph_reg.core.settings import plain_settings
 from graph_reg.data import NodeDataModule, Split
 from graph_reg.ensemble import MEMBERS, Member, State, Task
 from graph_reg.graph import Labels
-from graph_reg.methods.label_reader import LabelReader
 from graph_reg.methods.method import Method
-from graph_reg.methods.training import train
+from graph_reg.methods.training import train, trainer_place
 
 # Methods' defaults suit a schedule that is so many times as long as that of Auto's own networks.
 _EPOCH_FACTOR = 3
@@ -53,15 +52,14 @@ class MethodMember(Member):
     def __init__(self, method: type[Method], settings: dict[str, Any]) -> None:
         self.method, self.settings = method, settings
         self.tasks = method.supported_tasks
-        self.reads_labels = isinstance(self._new(seed=0), LabelReader)
+        self.reads_labels = method.reads_labels
 
     @property
     def title(self) -> str:
         return self.method.__name__
 
     def fit(self, task: Task, labels: Labels) -> State:
-        method, device = self._new(int(torch.randint(2**31, ()))), task.device
-        place = {"accelerator": device.type, "devices": [device.index] if device.index else 1}
+        method, place = self._new(int(torch.randint(2**31, ()))), trainer_place(task.device)
         train(method, _Fold(task, labels), None, max_epochs=_EPOCH_FACTOR * task.epochs, **place)
         return {"weights": dict(method.state_dict()), "seed": method.seed}
 

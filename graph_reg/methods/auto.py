@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from lightning import Callback
 from lightning.pytorch.callbacks import StochasticWeightAveraging, Timer, WeightAveraging
-from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor
 from tqdm.auto import tqdm
 
@@ -34,7 +33,7 @@ from graph_reg.ensemble import (
     draw_folds,
     fit_ensemble,
 )
-from graph_reg.graph import Batch, EvaluationBatch, Labels
+from graph_reg.graph import HOST, Batch, EvaluationBatch, Labels
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.insight.scoring import cross_validated_scores
 from graph_reg.methods.as_member import build_member
@@ -124,6 +123,10 @@ class Auto(LabelReader):
             self.members[: len(self.hparams["members"])] = [MEMBERS[name]() for name in names]
             self.hparams["members"] = names
 
+    @property
+    def batch_device(self) -> torch.device:
+        return HOST  # Its networks take what they need to the device while they train.
+
     def learn(self, data: NodeDataModule) -> Labels:
         labels = data.target.to_learn(data.seen_labels, torch.tensor(data.needs_prediction))
         epochs = int(min(self.epochs, planned_epochs(self.trainer)))
@@ -206,8 +209,6 @@ class Auto(LabelReader):
     def _progress(self, members: list[Member]) -> Iterator[Member]:
         is_shown = getattr(self.trainer.progress_bar_callback, "is_enabled", False)
         for member in (bar := tqdm(members, "Auto", unit="member", disable=not is_shown)):
-            if self.trainer.received_sigterm:
-                raise SIGTERMException
             bar.set_postfix_str(member.title)
             yield member
 

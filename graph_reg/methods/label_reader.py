@@ -12,6 +12,7 @@ from graph_reg.data import NodeDataModule
 from graph_reg.graph import HOST, Batch, EvaluationBatch, Features, Graph, Labels
 from graph_reg.graph.fingerprint import Fingerprint
 from graph_reg.methods.method import Method
+from graph_reg.methods.training import ending_on_sigterm
 
 
 class LabelModel(Protocol):
@@ -74,7 +75,8 @@ class LabelReader(Method):
     def training_step(self, batch: Batch, batch_idx: int) -> None:
         if not self.trainer.should_stop:  # Only under `min_epochs` are there further steps.
             data = data_of(self.trainer)
-            self.fingerprint = data.fingerprint(self.learn(data))
+            with ending_on_sigterm(self.trainer):
+                self.fingerprint = data.fingerprint(self.learn(data))
         self.trainer.should_stop = True
 
     def network(self, labels: Labels | None = None) -> Backbone:

@@ -134,6 +134,11 @@ class Method(LightningModule):
         """
 
     @property
+    def batch_device(self) -> torch.device:
+        """Where it wants its batches."""
+        return self.device
+
+    @property
     def settings(self) -> dict[str, Any]:
         """The settings that are in effect, as a result records them."""
         return plain_settings(self.hparams)
@@ -211,7 +216,7 @@ class Method(LightningModule):
         labels = data.seen_labels if self.cross_validates else data.train_labels
         if not self.reads_labels:
             labels = labels.select(torch.arange(len(labels) - data.num_new_labels))
-        batch = data.evaluation_batch().to(self.device)
+        batch = data.evaluation_batch().to(self.batch_device)
         with torch.no_grad(), evaluating(self):
             logits = self.calibration(self.evaluate(batch).cpu())
         return FittedModel(

@@ -2,18 +2,22 @@
 
 import logging
 import math
+import os
 import signal
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import torch
 from lightning import Trainer
-from lightning.pytorch.accelerators import MPSAccelerator
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from graph_reg.backbones.predictor import Predictor
 from graph_reg.callbacks import slurm
 from graph_reg.callbacks.protocol import data_of
+from graph_reg.core.devices import usable_device
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.data import NodeDataModule, Split
 from graph_reg.methods.method import Method
@@ -34,13 +38,28 @@ def new_trainer(settings: dict[str, Any], identity: str) -> Trainer:
     settings = TRAINER_DEFAULTS | settings
     if settings["max_epochs"] not in (None, -1):
         check_range("max_epochs", settings["max_epochs"], 1)
-    # Lightning would pick Apple's GPU, on which the sparse path has never run.
-    if settings.get("accelerator", "auto") == "auto" and MPSAccelerator.is_available():
-        settings["accelerator"] = "cpu"
+    settings["accelerator"] = accelerator_of(settings)
     try:
-        return Trainer(**settings | slurm.trainer_settings(settings, identity))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "GPU available but not used")  # That is meant.
+            return Trainer(**settings | slurm.trainer_settings(settings, identity))
     except (RuntimeError, ValueError) as error:
         raise GraphRegError(f"Bad trainer setting: {error}") from error
+
+
+def accelerator_of(settings: dict[str, Any]) -> Any:
+    """The one that a Trainer's settings name, with `auto` decided and a GPU tried out."""
+    given, devices = settings.get("accelerator", "auto"), settings.get("devices")
+    if given not in ("auto", "gpu", "cuda") or (given == "gpu" and not torch.cuda.device_count()):
+        return given  # On a Mac, gpu is Apple's.
+    own = int(os.environ.get("LOCAL_RANK", 0))  # A trial takes memory on its GPU.
+    index = devices[own % len(devices)] if devices and isinstance(devices, list) else own
+    return usable_device(given, index).type
+
+
+def trainer_place(device: torch.device) -> dict[str, Any]:
+    """The settings that put a Trainer on that device."""
+    return {"accelerator": device.type, "devices": [device.index] if device.index else 1}
 
 
 def planned_epochs(trainer: Trainer) -> float:
@@ -118,3 +137,24 @@ def interruptible() -> Iterator[None]:
             raise
         signal.signal(signal.SIGINT, handler)
         raise stop.__context__ from None
+
+
+@contextmanager
+def ending_on_sigterm(trainer: Trainer) -> Iterator[None]:
+    """For a long step. Lightning only notes the signal, and acts on it between steps."""
+    noting = signal.getsignal(signal.SIGTERM)
+    if threading.current_thread() is not threading.main_thread() or not callable(noting):
+        yield
+        return
+
+    def end(*arguments: Any) -> None:
+        noting(*arguments)
+        raise SIGTERMException
+
+    signal.signal(signal.SIGTERM, end)
+    try:
+        if trainer.received_sigterm:
+            raise SIGTERMException
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, noting)

@@ -17,6 +17,7 @@ from graph_reg.tables.id_spaces import apply_kinds, settle_kinds
 from graph_reg.tables.ids import Ids
 from graph_reg.tables.labels import USUAL_LABEL
 from graph_reg.tables.linking import link
+from graph_reg.tables.numbers import NUMBER
 from graph_reg.tables.options import Options, Sources, as_list
 from graph_reg.tables.references import relate
 from graph_reg.tables.shapes import check_has_rows, check_node_table
@@ -108,6 +109,8 @@ def read_inputs(
 
     table = nodes.stack(tables, id_names, shared)
     if may_lack_label and not label.lstrip("-").isdecimal():
+        if options.label is None:
+            table = _without_names_as_label(table, trained)
         options = replace(options, label=label)
         if not table.named(label):
             if not trained:
@@ -227,6 +230,16 @@ def _id_columns(
     longest = {tuple(table.names): table for table in sorted(tables, key=lambda t: len(t.cells))}
     found = {names: id_column(table) for names, table in longest.items()}
     return [found[tuple(table.names)] for table in tables]
+
+
+def _without_names_as_label(table: Table, trained: Layout | None) -> Table:
+    """Gephi's column `Label` holds the nodes' names. Unless it is asked for, it is a feature."""
+    if not (name := table.named(USUAL_LABEL)):
+        return table
+    text, renamed = table.text(name), f"{name} (column)"
+    names = text[(text != "") & ~text.str.fullmatch(NUMBER.pattern)]
+    are_names = renamed in trained.roles if trained else names.nunique() > len(text) / 2
+    return replace(table, cells=table.cells.rename(columns={name: renamed})) if are_names else table
 
 
 def _special_columns(table: Table, options: Options, trained: Layout | None) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import loaded
+from helpers import loaded, random_graph
 from sklearn import ensemble
 from torch.testing import assert_close
 
@@ -13,8 +13,11 @@ from graph_reg.ensemble.blending import Blend
 from graph_reg.ensemble.fitting import draw_folds, fit_blend
 from graph_reg.ensemble.gcn import RegularizedGCN
 from graph_reg.ensemble.networks import Step
+from graph_reg.ensemble.residual import ResidualNetwork
 from graph_reg.ensemble.trees import fit_forest, forest_shares
-from graph_reg.graph import Labels
+from graph_reg.graph import DenseFeatures, Labels
+from graph_reg.graph.field import ReceptiveField
+from graph_reg.graph.propagation import page_rank
 from graph_reg.metrics.losses import nasa_loss
 from graph_reg.metrics.scores import score_interval
 from graph_reg.targets import Classes
@@ -86,12 +89,37 @@ def test_the_gcn_member_has_the_gradient_of_nasa_s_loss(monkeypatch):
     data, member = loaded(), RegularizedGCN()
     batch, network = data.train_dataloader().batch, member.network(Task.of(data), 1).eval()
     own = member.loss(
-        network, batch, batch.train.classes[:, None] >= 0, Step(1.0, 4, False, Classes(list("abc")))
+        network,
+        batch,
+        batch.train.classes[:, None] >= 0,
+        Step(99, 100, 4, False, Classes(list("abc"))),
     )
     logits = network(batch.features, batch.graph)
     regularizer = nasa_loss(logits, batch.graph.edge_index, temperature=0.4)
-    plain = batch.train.cross_entropy(logits) + 0.5 * regularizer
+    plain = batch.train.cross_entropy(logits) + 3 * 0.5 * regularizer  # In every third step.
     assert_close(*(torch.autograd.grad(loss, network.first.weight) for loss in (own, plain)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("member", [RegularizedGCN(), ResidualNetwork()])
+def test_a_receptive_field_gives_its_centres_the_logits_of_the_whole_graph(member, seed):
+    graph = random_graph(seed, 400, weighted=seed % 2, symmetric=seed == 2)
+    task = Task(DenseFeatures(torch.randn(400, 40)), graph, 3, 40)
+    network, centres = member.network(task, 2).eval(), torch.tensor([7, 399, 3])
+    for parameter in network.parameters():
+        parameter.data.normal_(std=0.3)
+    field = ReceptiveField.of(graph, centres, 2)
+    assert field.num_nodes < 200
+    found = network(task.features.select_rows(field.nodes), field)
+    assert_close(found, network(task.features, graph)[centres], atol=1e-4, rtol=1e-4)
+
+
+def test_a_wide_signal_spreads_as_its_columns_do():
+    matrix, signal = random_graph(0).gcn_matrix, torch.rand(20, 300)
+    spread = signal
+    for _ in range(3):
+        spread = 0.8 * matrix.to_dense() @ spread + 0.2 * signal
+    assert_close(page_rank(matrix, signal, 3, 0.2), spread)
 
 
 def test_the_interval_is_wilson_s_with_allowances():

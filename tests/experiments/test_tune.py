@@ -78,3 +78,11 @@ def test_a_missing_driver_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg2", None)
     with pytest.raises(GraphRegError, match="pip install psycopg2-binary"):
         search(storage="postgresql+psycopg2:///studies")
+
+
+def test_the_default_storage_may_lie_in_a_folder_with_any_name(monkeypatch):
+    folder = Path("50%41 #1" + "?a=b" * (sys.platform != "win32")).absolute()
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    search(trials=1)
+    assert list(folder.parent.rglob("*.db")) == [folder / "runs/tune/studies.db"]

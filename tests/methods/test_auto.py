@@ -162,12 +162,25 @@ def test_on_another_graph_the_members_that_read_labels_step_aside():
         Trainer(**BARE).predict(auto(members=["propagation"]).model, data)
 
 
+@pytest.mark.parametrize("edges_help", [False, True])
+def test_a_network_stops_early_unless_it_adds_to_the_others(edges_help, monkeypatch):
+    graph, steps, loss = planted(600), [], MEMBERS["gcn"].loss
+    if not edges_help:
+        graph.x, graph.edge_index = torch.eye(3)[graph.y], torch.randint(600, (2, 9000))
+    monkeypatch.setattr(MEMBERS["gcn"], "loss", lambda *each: steps.append(0) or loss(*each))
+    model = Auto(members=["gcn", "columns"])
+    train(model, loaded(graph), Split(range(300)))
+    assert len(steps) == (100 if edges_help else 25)
+    assert ("GCN: stopped early" in str(model.findings["notes"])) != edges_help
+    assert [row["member"] for row in model.findings["members"]][1] == "own columns only"
+
+
 def test_members_that_do_not_fit_are_batched_or_left_out_and_it_says_so(monkeypatch):
     monkeypatch.setattr(networks, "STEP_NODES", 60)
     monkeypatch.setattr("graph_reg.ensemble.fitting.free_bytes", lambda device: 45_000)
     trainer = auto()
     notes = "\n".join(trainer.model.findings["notes"])
-    assert "regularized GCN: trained on batches of 60 nodes" in notes
+    assert "regularized GCN: each step took at most 60 nodes" in notes
     assert "residual network: left out, as it needs" in notes
     assert "residual network" not in weights(trainer)
     assert (predicted(trainer).argmax(dim=1) == planted().y).float().mean() > 0.9

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import books, cli, quick, saved, tables
+from helpers import books, cli, cli_error, quick, saved, tables
 
 from graph_reg import GraphClassifier, GraphRegError
 
@@ -144,3 +144,18 @@ def test_a_run_on_masks_tests_on_their_nodes(capsys):
     assert found.split.tolist() == np.array(["train", "val", "test", "none"])[PARTS].tolist()
     cli("test --ckpt_path runs/checkpoints/best.ckpt")
     assert "never saw: 30 held out in training" in capsys.readouterr().out
+
+
+def test_gephi_s_names_are_not_taken_for_classes(capsys):
+    nodes, edges, _ = books()
+    saved("n.csv", nodes.assign(Label="The book " + nodes.id).drop(columns="genre"))
+    data = f"--data.nodes n.csv --data.edges {saved('e.csv', edges)}"
+    cli(f"inspect {data}")
+    assert "Label (column)" in capsys.readouterr().out
+    cli(f"suggest {data}")
+    asked = pd.read_csv("to_label.csv")
+    saved("to_label.csv", asked.assign(label=["a", "b"] * 10))
+    cli(f"fit {data} --data.label_files to_label.csv --model LabelPropagation")
+    cli("predict --ckpt_path runs/LabelPropagation-n/version_0/checkpoints/best.ckpt")
+    assert "cannot predict" not in capsys.readouterr().out
+    assert "different labels" in cli_error(f"inspect {data} --data.label Label")

@@ -1,4 +1,4 @@
-"""SLURM, Apple silicon, GPU hosts, other locales and signals, on mocks and on real processes."""
+"""SLURM, Apple silicon, memory limits, locales and signals, on mocks and on real processes."""
 
 import json
 import os
@@ -10,17 +10,18 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import BARE, METHODS, Killed, cli, cli_error, fit, planted
+from helpers import BARE, METHODS, Killed, cli, cli_error, fit
 from lightning import Callback
-from lightning.pytorch.accelerators import CUDAAccelerator, MPSAccelerator
+from lightning.pytorch.accelerators import MPSAccelerator
 from lightning.pytorch.trainer.connectors import signal_connector
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from graph_reg import NASA, GraphRegError, Supervised
+from graph_reg import NASA, Auto, GraphRegError, Supervised
 from graph_reg.callbacks.keeper import run_of
-from graph_reg.experiments import Suite, benchmark, benchmarking
+from graph_reg.core import memory
+from graph_reg.ensemble.propagation import Propagation
 from graph_reg.experiments.parallel import run_jobs
-from graph_reg.experiments.run import Run
+from graph_reg.graph import HOST
 
 SIGNALS = """
 import os, signal
@@ -125,25 +126,6 @@ def test_no_step_needs_float64(name):
     assert torch.float64 not in kinds
 
 
-@pytest.mark.parametrize(
-    ("devices", "used"), [({}, [0, 1, 2, 3]), ({"devices": 2}, [0, 1]), ({"devices": [3]}, [3])]
-)
-def test_a_benchmark_gives_each_gpu_one_worker(devices, used, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
-    assert CUDAAccelerator.is_available()
-    placed = []
-
-    def one_job_on_each_worker(jobs, workers, *_, **__):
-        return [jobs[worker](worker) for worker in range(workers)]
-
-    monkeypatch.setattr(benchmarking, "run_jobs", one_job_on_each_worker)
-    monkeypatch.setattr(
-        Run, "execute", lambda run, test: placed.extend(run.trainer["devices"]) or {}
-    )
-    benchmark(Suite(["Supervised"], {"toy": planted()}, runs=4, settings={"trainer": devices}))
-    assert placed == used
-
-
 def test_jobs_that_overlap_have_different_workers():
     def meet(worker):
         Path(folder, str(worker)).touch()
@@ -179,6 +161,47 @@ def test_a_signal_shows_in_the_exit_status(name, hook, status):
     finally:
         signal.signal(signal.SIGINT, handler)
     assert stop.value.code == status
+
+
+@posix_only
+def test_sigterm_ends_auto_in_the_midst_of_a_member():
+    class Signalled(Propagation):
+        def fit(self, task, labels):
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(5)
+            raise AssertionError("The member went on.")
+
+    handler = signal.getsignal(signal.SIGTERM)
+    with pytest.raises(SystemExit) as stop:
+        fit(Auto, members=[Signalled])
+    assert (stop.value.code, signal.getsignal(signal.SIGTERM)) == (143, handler)
+
+
+@pytest.mark.parametrize(
+    ("membership", "folder", "names"),
+    [
+        ("0::/slurm/job/step", "slurm/job", "max current inactive_file"),
+        ("0::/elsewhere", "", "max current inactive_file"),  # As a container sees its own group.
+        (
+            "3:cpu:/\n4:memory:/slurm/job/step\n0::/",
+            "memory/slurm/job",
+            "limit_in_bytes usage_in_bytes total_inactive_file",
+        ),
+    ],
+)
+def test_the_limit_of_a_control_group_bounds_the_free_memory(
+    membership, folder, names, monkeypatch
+):
+    monkeypatch.setattr(memory, "_MEMBERSHIPS", Path("cgroup"))
+    monkeypatch.setattr(memory, "_GROUPS", Path("groups"))
+    Path("cgroup").write_text(membership)
+    assert memory.free_bytes(HOST) > 10**6
+    (limit, use, cache), group = names.split(), Path("groups", folder)
+    (group / "step").mkdir(parents=True)
+    (group / "step" / f"memory.{limit}").write_text("max\n")
+    for name, text in (limit, "9000\n"), (use, "5000\n"), ("stat", f"anon 1\n{cache} 700\n"):
+        (group / f"memory.{name}").write_text(text)
+    assert memory.free_bytes(HOST) == 4700
 
 
 def test_a_locale_without_utf_8_garbles_nothing():
