@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from make_library import write_library
 
+import graph_reg.methods
+
 ROOT = Path(__file__).parents[1]
 # A package imports only from those on later lines.
 LAYERS = [
@@ -72,6 +74,10 @@ def test_no_two_files_import_each_other():
 def test_the_ensemble_imports_no_lightning():
     code = "import sys, graph_reg.ensemble; assert 'lightning' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_every_method_is_offered_at_the_top():
+    assert set(graph_reg.methods.__all__) < set(graph_reg.__all__)
 
 
 def test_every_imported_library_is_declared():

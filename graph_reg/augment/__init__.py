@@ -1,13 +1,9 @@
 """Augmentations: a graph or its features in, new ones out."""
 
-from graph_reg.augment.neighbor_replace import NeighborReplace, neighbor_replace
-from graph_reg.augment.views import AUGMENTATIONS, Augmentation, drop_edges, drop_nodes
+import lazy_loader
 
-__all__ = [
-    "AUGMENTATIONS",
-    "Augmentation",
-    "NeighborReplace",
-    "drop_edges",
-    "drop_nodes",
-    "neighbor_replace",
-]
+# The function takes the place of its module.
+from graph_reg.augment.neighbor_replace import neighbor_replace as neighbor_replace
+
+# The names in __init__.pyi load on demand, as some need PyG, and predicting does not.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,16 +1,11 @@
-"""Neighbor Replace (Bo et al. 2022, §3.2), on our graphs and as a PyG transform."""
+"""Neighbor Replace (Bo et al. 2022, §3.2)."""
 
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
-from torch_geometric.transforms import BaseTransform
-from torch_geometric.utils import scatter
 
-from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.graph import Graph, Labels, Pattern
-from graph_reg.graph.conversion import build_graph
 from graph_reg.graph.dropout import uniform
-from graph_reg.graph.ordering import pack, true_positions
+from graph_reg.graph.ordering import true_positions
 
 
 def random_neighbors(
@@ -31,7 +26,7 @@ def _neighbors_at(neighbors: Pattern, nodes: Tensor, shares: Tensor) -> Tensor:
     return (drawn - nodes).mul_(counts.clamp_(max=1)).add_(nodes)  # `where` is far slower.
 
 
-def _draw_swaps(
+def draw_swaps(
     neighbors: Pattern, sources: Tensor, rate: float, generator: torch.Generator | None
 ) -> tuple[Tensor, Tensor]:
     """The positions of the edges whose source is swapped, and the new source of each."""
@@ -57,7 +52,7 @@ def neighbor_replace(
     """
     sources, targets = graph.neighbors.columns, graph.neighbors.rows
     weights = graph.edge_weight
-    swapped, drawn = _draw_swaps(graph.neighbors, sources, rate, generator)
+    swapped, drawn = draw_swaps(graph.neighbors, sources, rate, generator)
     if not symmetric:
         return graph.rewired(sources.index_copy(0, swapped, drawn), targets, weights)
 
@@ -76,45 +71,3 @@ def pass_labels_on(
     """Move each label to a random node of its row. One heir each keeps hubs from dominating."""
     nodes = random_neighbors(heirs, labels.nodes, generator).long()
     return Labels(nodes, labels.classes, values=labels.values)
-
-
-class NeighborReplace(BaseTransform):
-    """NASA's augmentation: each node swaps some of its neighbours for random neighbours of theirs.
-
-    Each call draws a new graph and leaves its input as it is. A new edge inherits the attributes
-    of the one that it replaces. Edges that coincide become one, with the sum of their
-    `edge_weight`.
-
-    Args:
-        rate: The probability that an edge is replaced.
-
-    Example:
-        >>> view = NeighborReplace(0.5)(graph)
-        >>> view.edge_index.shape[0]  # (2, at most as many edges)
-        2
-    """
-
-    def __init__(self, rate: float = 0.5) -> None:
-        self.rate = check_range("rate", rate, 0, 1)
-
-    def forward(self, data: Data) -> Data:
-        if data.edge_index is None:
-            raise GraphRegError("NeighborReplace needs data.edge_index; apply it before adj_t.")
-        sources, targets = data.edge_index
-        neighbors = build_graph(data.edge_index, data.num_nodes, None, None).neighbors
-        is_loop = sources == targets
-        swapped, drawn = _draw_swaps(neighbors, sources, self.rate, None)
-        sources = sources.where(is_loop, sources.index_copy(0, swapped, drawn))
-        # A node that draws itself loses the edge, since a layer adds its own self-loops.
-        kept = ((sources != targets) | is_loop).nonzero().squeeze(1)
-        slots = pack(targets[kept], sources[kept]).unique(return_inverse=True)[1]
-        first = scatter(kept, slots, reduce="min")
-
-        replaced = data.edge_subgraph(first)
-        replaced.edge_index = torch.stack([sources[first], targets[first]])
-        if data.edge_weight is not None:
-            replaced.edge_weight = scatter(data.edge_weight[kept], slots)
-        return replaced
-
-    def __repr__(self) -> str:
-        return f"NeighborReplace({self.rate})"

@@ -1,22 +1,6 @@
 """Backbones: features and a graph in, logits out."""
 
-from graph_reg.backbones.appnp import APPNP
-from graph_reg.backbones.base import Backbone, Wrapper
-from graph_reg.backbones.build import build_backbone
-from graph_reg.backbones.gcn import GCN
-from graph_reg.backbones.mixhop import MixHop
-from graph_reg.backbones.pyg import PyGBackbone
-from graph_reg.backbones.residual import Residual
-from graph_reg.backbones.two_branch import TwoBranchSAGE
+import lazy_loader
 
-__all__ = [
-    "APPNP",
-    "GCN",
-    "Backbone",
-    "MixHop",
-    "PyGBackbone",
-    "Residual",
-    "TwoBranchSAGE",
-    "Wrapper",
-    "build_backbone",
-]
+# The names in __init__.pyi load on demand, as some need PyG, and predicting does not.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

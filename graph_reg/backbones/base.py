@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,7 @@ from torch.nn.parameter import is_lazy
 from graph_reg.backbones.chunks import check_local, through_subgraphs
 from graph_reg.backbones.embeddings import last_layer_input
 from graph_reg.core.errors import GraphRegError, check_range
-from graph_reg.graph import Batch, DenseFeatures, Features, Graph
+from graph_reg.graph import Batch, DenseFeatures, EvaluationBatch, Features, Graph, Labels
 from graph_reg.graph.watched import WatchedGraph
 
 
@@ -41,6 +41,10 @@ class Backbone(nn.Module):
     def embed(self, features: Features, graph: Graph) -> Tensor:
         """A representation of each node. By default what enters the last layer that has weights."""
         return last_layer_input(self, lambda: self(features, graph), features.shape[1])
+
+    def logits_of(self, features: Features, graph: Graph, nodes: Tensor) -> Tensor:
+        """The logits of these nodes."""
+        return self(features, graph).index_select(0, nodes)
 
     def dropped(self, features: Features, rate: float) -> Features:
         """The features under dropout while training, and as they are otherwise."""
@@ -96,6 +100,42 @@ class Wrapper(Backbone):
 
     def embed(self, features: Features, graph: Graph) -> Tensor:
         return self.backbone.embed(*self.inputs(features, graph))
+
+
+class LabelModel(Protocol):
+    def logits(
+        self, features: Features, graph: Graph, labels: Labels, nodes: Tensor | None = None
+    ) -> Tensor:
+        """Those of some nodes, or of all."""
+
+    def check_labels(self, labels: Labels, graph: Graph) -> None:
+        """Refuse a graph on which these labels are too few to predict from."""
+
+
+class WithLabels(Backbone):
+    """A model with labels that are known to belong to the graphs that it gets."""
+
+    def __init__(self, model: LabelModel, labels: Labels) -> None:
+        super().__init__()
+        self.model, self.labels = model, labels
+
+    def forward(self, features: Features, graph: Graph) -> Tensor:
+        return self.model.logits(features, graph, self.labels)
+
+    def logits_of(self, features: Features, graph: Graph, nodes: Tensor) -> Tensor:
+        return self.model.logits(features, graph, self.labels, nodes)
+
+
+def network_outputs(
+    network: Backbone, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False
+) -> Tensor:
+    """The exact logits, or embeddings, of some nodes or of all; in chunks if the batch says so."""
+    if batch.chunk_size is None:
+        outputs = (network.embed if embed else network)(batch.features, batch.graph)
+        return outputs if nodes is None else outputs.index_select(0, nodes)
+    nodes = torch.arange(batch.graph.num_nodes) if nodes is None else nodes.cpu()
+    outputs = network.in_chunks(batch.features, batch.graph, nodes, batch.chunk_size, embed)
+    return outputs.to(batch.train.nodes.device)
 
 
 @contextmanager

@@ -88,14 +88,18 @@ class BackboneRecipe:
         """A new backbone of those sizes; or the built one, whatever its sizes."""
         if isinstance(self.source, nn.Module):
             return self.source if isinstance(self.source, Backbone) else PyGBackbone(self.source)
-        shared = {
+        shared = self.shared(in_channels, out_channels)
+        return build_backbone(self.source, shared, self.backbone_args or {})
+
+    def shared(self, in_channels: int, out_channels: int) -> dict[str, Any]:
+        """The arguments that any backbone gets, if it takes them."""
+        return {
             "in_channels": in_channels,
             "out_channels": out_channels,
             "hidden_channels": self.hidden_channels,
             "num_layers": self.num_layers,
             "dropout": float(self.dropout),
         }
-        return build_backbone(self.source, shared, self.backbone_args or {})
 
     def unused(self) -> list[str]:
         """The settings that `build` makes no use of."""

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
 from torch import Tensor, nn
-from torch_geometric.nn import Linear, MessagePassing
 
 from graph_reg.core.errors import GraphRegError
 
@@ -33,6 +32,8 @@ def last_layer_input(model: nn.Module, run: Callable[[], Tensor], num_features: 
 
 def _weighted_layers(module: nn.Module) -> Iterator[nn.Module]:
     """The outermost linear and message-passing layers that have weights."""
+    from torch_geometric.nn import Linear, MessagePassing  # Slow to import.
+
     if not isinstance(module, MessagePassing | Linear | nn.Linear):
         for child in module.children():
             yield from _weighted_layers(child)

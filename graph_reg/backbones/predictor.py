@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch_geometric.explain.algorithm.utils import clear_masks
 from torch_geometric.nn import MessagePassing
 
-from graph_reg.backbones.base import Backbone
+from graph_reg.backbones.base import Backbone, network_outputs
 from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import DenseFeatures, EvaluationBatch, Features, Graph, conversion
 from graph_reg.graph.scaling import Scaler
@@ -17,18 +17,6 @@ from graph_reg.targets import Classes, Target
 # Below this, a class's id is its column in the output, so that `argmax` gives the user's own ids.
 MAX_CLASS_COLUMNS = 10_000
 _NEVER = -1e4
-
-
-def network_outputs(
-    network: Backbone, batch: EvaluationBatch, nodes: Tensor | None = None, embed: bool = False
-) -> Tensor:
-    """The exact logits, or embeddings, of some nodes or of all; in chunks if the batch says so."""
-    if batch.chunk_size is None:
-        outputs = (network.embed if embed else network)(batch.features, batch.graph)
-        return outputs if nodes is None else outputs.index_select(0, nodes)
-    nodes = torch.arange(batch.graph.num_nodes) if nodes is None else nodes.cpu()
-    outputs = network.in_chunks(batch.features, batch.graph, nodes, batch.chunk_size, embed)
-    return outputs.to(batch.train.nodes.device)
 
 
 def by_class_id(logits: Tensor, class_ids: Sequence[int]) -> Tensor:

@@ -9,10 +9,29 @@ import lightning
 import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from graph_reg.callbacks.keeper import run_folder, run_of
 from graph_reg.callbacks.protocol import Module, callbacks_of, is_trial
-from graph_reg.core.checkpoint import header
+from graph_reg.core.checkpoint import header, read_checkpoint, write_checkpoint
+from graph_reg.core.files import is_url
+
+
+class SafeCheckpointIO(TorchCheckpointIO):
+    """Writes atomically, and never runs code from a file."""
+
+    def save_checkpoint(
+        self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None
+    ) -> None:
+        if is_url(path):
+            super().save_checkpoint(checkpoint, path, storage_options)
+        else:
+            write_checkpoint(checkpoint, path)
+
+    def load_checkpoint(
+        self, path: str | Path, map_location: Any = "cpu", weights_only: bool | None = None
+    ) -> dict[str, Any]:
+        return read_checkpoint(path, map_location)
 
 
 class RunCheckpoints(ModelCheckpoint):

@@ -6,13 +6,12 @@ from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
-from graph_reg.callbacks.checkpoints import RunCheckpoints
+from graph_reg.callbacks.checkpoints import RunCheckpoints, SafeCheckpointIO
 from graph_reg.callbacks.gap import GeneralizationGap
 from graph_reg.callbacks.keeper import RunKeeper
 from graph_reg.callbacks.pictures import Calibration, ConfusionMatrix, HomophilyAccuracy, LossCurves
 from graph_reg.callbacks.progress import FewerRedraws
 from graph_reg.callbacks.protocol import callbacks_of, is_trial
-from graph_reg.core.checkpoint import SafeCheckpointIO
 
 _PICTURES: dict[str, list[type[Callback]]] = {
     "fit": [LossCurves],

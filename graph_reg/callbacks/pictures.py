@@ -25,7 +25,7 @@ from graph_reg.callbacks.plots import (
 )
 from graph_reg.callbacks.protocol import Module, data_of
 from graph_reg.callbacks.record import History, RunRecord
-from graph_reg.core.checkpoint import SafeCheckpointIO, header
+from graph_reg.core.checkpoint import header, read_checkpoint
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.figures import file_content
 from graph_reg.core.files import write_atomically
@@ -68,9 +68,7 @@ class LossCurves(Callback):
     def __init__(self, compare: Sequence[str] = ()) -> None:
         self._others: list[tuple[str, History]] = []
         for folder in compare:
-            checkpoint = SafeCheckpointIO().load_checkpoint(
-                Path(folder, "checkpoints", "last.ckpt")
-            )
+            checkpoint = read_checkpoint(Path(folder, "checkpoints", "last.ckpt"))
             name, other = header(checkpoint)["model_class"].rpartition(".")[2], RunRecord()
             other.load_state(checkpoint["callbacks"][STATE_KEY])
             self._others.append((name, other.history))

@@ -9,11 +9,9 @@ from lightning.pytorch.utilities import rank_zero_info
 from torch import Tensor
 
 from graph_reg.callbacks.protocol import Module, data_of
-from graph_reg.core.errors import GraphRegError
-from graph_reg.core.files import local_path
 from graph_reg.graph import EvaluationBatch
 from graph_reg.insight.outputs import prediction_table
-from graph_reg.tables.output_files import check_replaceable, write_table
+from graph_reg.tables.output_files import check_replaceable, predictions_path, write_table
 
 
 class PredictionWriter(Callback):
@@ -29,11 +27,9 @@ class PredictionWriter(Callback):
     """
 
     def __init__(self, path: str | Path, embeddings: bool = False) -> None:
-        self.path = local_path(path, "The output")
+        self.path = predictions_path(path)
         self.embeddings = embeddings
         self.notes: list[str] = []
-        if self.path.suffix.lower() not in (".csv", ".parquet"):
-            raise GraphRegError(f"Cannot write {self.path}; name a .csv or a .parquet file.")
 
     def on_predict_start(self, trainer: Trainer, module: Module) -> None:
         data = data_of(trainer)

@@ -21,12 +21,10 @@ class Module(NetworkSource, Protocol):
     seed: int
     global_seed: int | None
     monitor: str
-    cross_validates: bool
     regularized_from: int
     kept_from: int
     findings: dict[str, Any]
     predicts: Any
-    calibration: TemperatureScaling
     recorded: dict[str, list[Tensor]]
     optimization: dict[str, Any]
 

@@ -9,7 +9,7 @@ from typing import Any
 from lightning import LightningModule, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
 
-from graph_reg.core.checkpoint import KEY, SafeCheckpointIO
+from graph_reg.core.checkpoint import KEY, read_checkpoint
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.files import local_path
 from graph_reg.core.settings import plain_settings
@@ -69,7 +69,7 @@ def retire_checkpoints(trainer: Trainer, run_folder: Path) -> None:
         return
     paths = _requeue_checkpoints(trainer) if trainer.is_global_zero else []
     for path in paths:
-        header = SafeCheckpointIO().load_checkpoint(path).get(KEY, {})
+        header = read_checkpoint(path).get(KEY, {})
         if header.get("slurm_run") == run_identity(trainer.lightning_module):
             folder = run_folder / "checkpoints"
             folder.mkdir(parents=True, exist_ok=True)

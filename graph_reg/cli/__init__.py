@@ -7,9 +7,11 @@ import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from graph_reg.cli.command_line import CommandLine
+from graph_reg.cli.usage import usage
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.import_paths import import_quickly
 from graph_reg.core.terminal import printable
@@ -43,17 +45,15 @@ def main(args: Sequence[str] | None = None) -> None:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (_, purpose) in COMMANDS.items():
         commands.add_parser(name, help=purpose)
-    command = parser.parse_args(args[:1] or ["--help"]).command
+    parser.parse_args(args[:1] or ["--help"])
 
     # A console script, unlike `python train.py`, would not find the user's own modules.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        name, purpose = COMMANDS[command]
-        module = import_quickly(f"graph_reg.cli.{name}")
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            module.run(CommandLine.read(args), purpose)
+            _run(CommandLine.read(args))
     except (GraphRegError, OSError) as error:
         sys.exit(f"graph-reg: error: {' '.join(printable(error).split())}")
     except (KeyboardInterrupt, SystemExit) as stop:
@@ -61,6 +61,19 @@ def main(args: Sequence[str] | None = None) -> None:
         if isinstance(stop, KeyboardInterrupt) or isinstance(stop.__context__, KeyboardInterrupt):
             sys.exit(128 + signal.SIGINT)
         raise
+
+
+def _run(line: CommandLine) -> None:
+    name, purpose = COMMANDS[line.command]
+    if name == "train" and any(flag.name in ("-h", "--help") for flag in line.flags):
+        print(usage(line.command, purpose))
+        sys.exit()
+    if line.command != "predict" or not _module("predict").predict_without_trainer(line):
+        _module(name).run(line, purpose)
+
+
+def _module(name: str) -> ModuleType:
+    return import_quickly(f"graph_reg.cli.{name}")
 
 
 def _show_warning(message: Warning | str, *place: Any, **more: Any) -> None:

@@ -1,28 +1,15 @@
 """graph-reg inspect. For tables it imports no torch, and so answers at once."""
 
-from dataclasses import dataclass
-
 from graph_reg.cli.command_line import CommandLine, CommandParser
 from graph_reg.core.arguments import checked_arguments
 from graph_reg.core.settings import Settings, section_of
 from graph_reg.core.terminal import say
 from graph_reg.tables.assembly import STRUCTURAL_FEATURES, read_tables
 from graph_reg.tables.description import label_table, overview
-from graph_reg.tables.options import Options, Sources
+from graph_reg.tables.options import Sources, TableSettings
 from graph_reg.tables.splits import default_shares, draw_parts
 
 _AUTO = ("Auto", "graph_reg.Auto", "graph_reg.methods.Auto")
-
-
-@dataclass
-class _Arguments(Options):
-    """Those of `TableDataModule`."""
-
-    nodes: list[str] | str | None = None
-    edges: list[str] | str | None = None
-    features: str | None = None
-    label_files: list[str] | str | None = None
-    batch_size: int | None = None
 
 
 def run(line: CommandLine, description: str) -> None:
@@ -37,7 +24,7 @@ def run(line: CommandLine, description: str) -> None:
 def _of_tables(settings: Settings) -> list[str]:
     # The split is that of `fit`. To look up another model's class would import torch.
     shares = default_shares(cross_validates=settings.get("model", "Auto") in _AUTO)
-    given = _Arguments(**checked_arguments(_Arguments, shares | section_of(settings, "data")))
+    given = TableSettings(**checked_arguments(TableSettings, shares | section_of(settings, "data")))
     sources = Sources(given.nodes, given.edges, given.features, given.label_files)
     read = read_tables(sources, given, may_lack_labels=given.label is None)
     names, parts = read.schema.class_names, read.labels  # Without labels, no node has a part.

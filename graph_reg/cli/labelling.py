@@ -1,17 +1,23 @@
 """graph-reg suggest and graph-reg explain."""
 
-from pathlib import Path
+import argparse
 from typing import Any
 
 from graph_reg.cli.command_line import CommandLine, CommandParser
+from graph_reg.cli.predict import stored_on_tables
 from graph_reg.core.arguments import checked_arguments
-from graph_reg.core.checkpoint import SafeCheckpointIO
+from graph_reg.core.checkpoint import header, read_checkpoint
+from graph_reg.core.devices import usable_device
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.files import local_path
+from graph_reg.core.import_paths import import_quickly
 from graph_reg.core.settings import Settings, section_of
 from graph_reg.core.terminal import say
-from graph_reg.data import TableDataModule
-from graph_reg.estimator import GraphEstimator
+from graph_reg.data.table_data import TableData
+from graph_reg.insight.explanation import explain
+from graph_reg.insight.fitted import FittedModel
+from graph_reg.insight.suggestion import suggestions
+from graph_reg.tables.options import TableSettings
 from graph_reg.tables.output_files import check_unanswered, write_table
 
 _EPILOG = "Tables are given as for fit: --data.nodes nodes.csv --data.edges edges.csv"
@@ -21,6 +27,7 @@ _FILES = ("nodes", "edges", "features", "label_files")
 def run(line: CommandLine, description: str) -> None:
     parser = CommandParser(line, description, _EPILOG)
     parser.add_argument("--ckpt_path", required=line.command == "explain", help="a run's best.ckpt")
+    parser.add_argument("--device", help="where a network runs: cpu (the default), cuda or cuda:1")
     (_suggest if line.command == "suggest" else _explain)(parser)
 
 
@@ -34,8 +41,15 @@ def _suggest(parser: CommandParser) -> None:
         raise GraphRegError(f"Cannot write {path}; name a .csv or an .xlsx file.")
     if not options.ckpt_path and "data.nodes" not in settings:
         raise GraphRegError("suggest needs a graph; give --data.nodes, or --ckpt_path.")
-    model = GraphEstimator.load(options.ckpt_path) if options.ckpt_path else GraphEstimator()
-    table = model.suggest(count=options.count, **_data_arguments(settings, options.ckpt_path))
+    if options.ckpt_path:
+        model, seed = _fitted(options, settings)
+        table = suggestions(model.data, options.count, model.target.doubts(model.logits), seed)
+    elif options.device:
+        raise GraphRegError("Without a model, nothing runs on a device; leave --device out.")
+    else:
+        data = TableData(**checked_arguments(TableSettings, _of_data(settings)))
+        data.load_unsplit()
+        table = suggestions(data, options.count)
     check_unanswered(path, list(table.columns))
     notes = write_table(path, table, "\ufeff")  # The mark tells a spreadsheet that it is UTF-8.
     say(
@@ -51,22 +65,25 @@ def _explain(parser: CommandParser) -> None:
         "--class", dest="of_class", help="explain this class or tag, not the likeliest"
     )
     options, settings = parser.parse()
-    data = _data_arguments(settings, options.ckpt_path)
-    say(
-        GraphEstimator.load(options.ckpt_path).explain(
-            options.node, of_class=options.of_class, **data
-        )
-    )
+    say(explain(_fitted(options, settings)[0], options.node, options.of_class))
 
 
-def _data_arguments(settings: Settings, ckpt_path: str | None) -> dict[str, Any]:
-    """Those that were typed, in their types. Files that were not stay the checkpoint's."""
+def _fitted(options: argparse.Namespace, settings: Settings) -> tuple[FittedModel, int]:
+    """The checkpoint's model on its files, or on those that were typed; and its seed."""
+    given, checkpoint = _of_data(settings), read_checkpoint(options.ckpt_path)
+    device, seed = usable_device(options.device or "cpu"), header(checkpoint)["seed"]
+    if model := stored_on_tables(checkpoint, given, device):
+        return model, seed
+    estimator = import_quickly("graph_reg.estimator").GraphEstimator.load(options.ckpt_path)
+    if given:
+        saved = checkpoint["datamodule_hyper_parameters"]
+        given = {name: saved[name] for name in _FILES if name in saved} | given
+        given = {n: v for n, v in checked_arguments(TableSettings, given).items() if n in given}
+    return estimator.set_params(device=str(device)).applied_to(**given), seed
+
+
+def _of_data(settings: Settings) -> dict[str, Any]:
     for key, value in settings.items():
         if not key.startswith("data.") and (key, value) != ("data", "TableDataModule"):
             raise GraphRegError(f"This command does not train, and takes no --{key}; remove it.")
-    given = section_of(settings, "data")
-    if given and ckpt_path:
-        saved = SafeCheckpointIO().load_checkpoint(Path(ckpt_path))["datamodule_hyper_parameters"]
-        given = {name: saved[name] for name in _FILES if name in saved} | given
-    checked = checked_arguments(TableDataModule, given) if given else {}
-    return {name: checked[name] for name in given}
+    return section_of(settings, "data")

@@ -14,14 +14,18 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from graph_reg.callbacks.keeper import run_folder, run_of
 from graph_reg.callbacks.protocol import data_of
 from graph_reg.cli.command_line import CommandLine
+from graph_reg.cli.predict import calibration_errors
 from graph_reg.core.arguments import described_settings
-from graph_reg.data import NodeDataModule
 from graph_reg.experiments.run import data_class, model_class
-from graph_reg.insight.verdict import RANKING, describe, has_enough_labels, on_new_labels
-from graph_reg.methods import Method
+from graph_reg.insight.verdict import describe, has_enough_labels
+from graph_reg.methods.training import TRAINER_DEFAULTS
 from graph_reg.metrics.scores import TITLES
 
-_CLASSES = {"model": model_class, "data": data_class}
+_CLASSES: dict[str, Any] = {
+    "model": model_class,
+    "data": data_class,
+    "trainer": lambda settings: Trainer,
+}
 _INDENT = 34
 _FURTHER = {
     **{name: TITLES[name] for name in ("average_precision", "micro_f1", "macro_f1", "r2")},
@@ -66,7 +70,7 @@ def _score_lines(result: dict[str, Any]) -> Iterator[str]:
             yield f"  {label:<13}{', '.join(scores)}"
         elif f"{stage}_ece_after" in result and has_enough:
             accuracy, f1 = result[f"{stage}_acc"], result[f"{stage}_macro_f1"]
-            errors = _errors(result[f"{stage}_ece_before"], result[f"{stage}_ece_after"])
+            errors = calibration_errors(result[f"{stage}_ece_before"], result[f"{stage}_ece_after"])
             yield f"  {label:<13}accuracy {accuracy:.1%}, macro-F1 {f1:.1%}, {errors}"
 
 
@@ -75,22 +79,8 @@ def of_scores(scores: Mapping[str, float]) -> str:
     return "\n".join(f"{name.replace('/', '_'):<{width}}  {v:.4f}" for name, v in scores.items())
 
 
-def of_predictions(model: Method, data: NodeDataModule, output: str) -> str:
-    values = model.calibration.values
-    lines = [*data.reading_report, *on_new_labels(data, model)]
-    lines.append(f"Wrote {data.needs_prediction.sum():,} predictions to {output}")
-    lines += [RANKING] if data.task == "ranking" else []
-    if "val/ece_before" in values:
-        lines.append(f"Validation {_errors(values['val/ece_before'], values['val/ece_after'])}")
-    return "\n".join(lines)
-
-
-def _errors(before: float, after: float) -> str:
-    return f"calibration error {before:.1%} raw, {after:.1%} calibrated"
-
-
 def class_help(line: CommandLine) -> str | None:
-    """For --model.help or --data.help: one class's settings, without all that one could name."""
+    """For --model.help and the like: one class's settings, without all that one could name."""
     for section, find in _CLASSES.items():
         if any(flag.key == f"{section}.help" for flag in line.flags):
             name = line.value_of(f"{section}.help") or line.value_of(section)
@@ -103,6 +93,7 @@ def _describe(cls: type, flag: str) -> str:
     summary = (inspect.getdoc(cls) or "").partition("\n")[0]
     lines = [f"{cls.__name__}: {summary}", ""]
     for name, default, meaning in described_settings(cls):
+        default = TRAINER_DEFAULTS.get(name, default) if cls is Trainer else default
         shown = default if isinstance(default, str) else json.dumps(default, default=str)
         head = f"{flag}.{name} {'' if default is None else shown} ".ljust(_INDENT)
         wrapped = textwrap.wrap(

@@ -18,8 +18,9 @@ from graph_reg.callbacks.protocol import is_trial
 from graph_reg.callbacks.record import RunRecord
 from graph_reg.cli import printing
 from graph_reg.cli.command_line import CommandLine, Flag
+from graph_reg.cli.predict import summary
 from graph_reg.core.arguments import SettingsParser, accepted_part
-from graph_reg.core.checkpoint import SafeCheckpointIO, header
+from graph_reg.core.checkpoint import header, read_checkpoint
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.files import local_path
 from graph_reg.core.import_paths import find_class, public_path
@@ -163,9 +164,8 @@ class GraphRegCLI(LightningCLI):
         writer = PredictionWriter(self.config.output, self.config.embeddings)
         self.trainer.callbacks.append(writer)  # type: ignore[attr-defined]
         self.trainer.predict(self.model, self.datamodule, ckpt_path=self.config.ckpt_path)
-        _say(
-            printing.of_predictions(self.model, self.datamodule, self.config.output), *writer.notes
-        )
+        name, output = type(self.model).__name__, self.config.output
+        _say(*summary(name, self.model, self.datamodule, output), *writer.notes)
 
 
 def _literal(argument: Flag | dict[str, Any]) -> Flag | dict[str, Any]:
@@ -202,7 +202,7 @@ def _classes_and_files(line: CommandLine) -> Settings:
 
 
 def _settings_of_checkpoint(path: str, line: CommandLine, given: Settings) -> dict[str, Any]:
-    checkpoint = SafeCheckpointIO().load_checkpoint(path)
+    checkpoint = read_checkpoint(path)
     saved, data = header(checkpoint), checkpoint["datamodule_hyper_parameters"]
     has_own_data = any(key.startswith("data") for key in [*given, *(f.key for f in line.flags)])
     if not has_own_data and data.get("name", "") is None and not _is_plain(data.get("dataset")):

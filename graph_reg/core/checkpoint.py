@@ -9,10 +9,9 @@ from typing import Any
 
 import fsspec
 import torch
-from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.core.files import is_url, write_atomically
+from graph_reg.core.files import write_atomically
 from graph_reg.core.migrations import MIGRATIONS
 
 FORMAT_VERSION = 3
@@ -51,27 +50,20 @@ def check_intact(path: str | Path) -> None:
         )
 
 
-class SafeCheckpointIO(TorchCheckpointIO):
-    """Writes atomically, and never runs code from a file, not even from one given by URL."""
+def write_checkpoint(checkpoint: dict[str, Any], path: str | Path) -> None:
+    buffer = io.BytesIO()
+    torch.save(checkpoint, buffer)
+    write_atomically(path, buffer.getbuffer())
 
-    def save_checkpoint(
-        self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None
-    ) -> None:
-        if is_url(path):
-            super().save_checkpoint(checkpoint, path, storage_options)
-            return
-        buffer = io.BytesIO()
-        torch.save(checkpoint, buffer)
-        write_atomically(path, buffer.getbuffer())
 
-    def load_checkpoint(
-        self, path: str | Path, map_location: Any = "cpu", weights_only: bool | None = None
-    ) -> dict[str, Any]:
-        check_intact(path)
-        try:
-            return super().load_checkpoint(path, map_location, weights_only=True)
-        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
-            raise GraphRegError(
-                f"{path} is not a checkpoint, or holds more than weights and plain values; "
-                "give a run's checkpoints/best.ckpt or last.ckpt."
-            ) from error
+def read_checkpoint(path: str | Path, map_location: Any = "cpu") -> dict[str, Any]:
+    """It never runs code from the file, not even from one given by URL."""
+    check_intact(path)
+    try:
+        with fsspec.open(str(path), expand=False) as file:
+            return torch.load(file, map_location, weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
+        raise GraphRegError(
+            f"{path} is not a checkpoint, or holds more than weights and plain values; "
+            "give a run's checkpoints/best.ckpt or last.ckpt."
+        ) from error

@@ -1,9 +1,6 @@
 """Data modules, named graphs and splits."""
 
-from graph_reg.data.base import NodeDataModule
-from graph_reg.data.module import GraphDataModule
-from graph_reg.data.sources import load_graph
-from graph_reg.data.splits import Split
-from graph_reg.data.table_module import TableDataModule
+import lazy_loader
 
-__all__ = ["GraphDataModule", "NodeDataModule", "Split", "TableDataModule", "load_graph"]
+# The names in __init__.pyi load on demand, as some need Lightning and PyG, and predicting does not.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

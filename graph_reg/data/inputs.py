@@ -11,6 +11,7 @@ from graph_reg.core.errors import GraphRegError
 from graph_reg.data import pyg
 from graph_reg.data.base import NodeDataModule
 from graph_reg.data.module import GraphDataModule
+from graph_reg.data.node_data import NodeData
 from graph_reg.data.splits import Split
 from graph_reg.data.table_module import TableDataModule
 from graph_reg.graph import Graph, Labels
@@ -31,7 +32,7 @@ def is_y(second: Any, task: str | None) -> bool:
     return is_matrix and task == "tags" and bool(np.isin(second[second == second], [0, 1]).all())
 
 
-def read_y(data: NodeDataModule, y: Any) -> Labels:
+def read_y(data: NodeData, y: Any) -> Labels:
     """The nodes that `y` labels, as the data's model reads labels."""
     size = data.graph.num_nodes
     if len(y) != size:

@@ -206,7 +206,7 @@ class GraphDataModule(NodeDataModule):
 
     def with_split_seed(self, seed: int) -> Self:
         other = copy.copy(self)
-        other.trainer, other.split_seed = None, seed
+        other.split_seed = seed
         other.setup("fit")
         return other
 

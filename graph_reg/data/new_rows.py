@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.data.structure import Positions, nearest_rows, neighbor_graph
-from graph_reg.data.table_module import TableDataModule
+from graph_reg.data.nearest import nearest_rows, neighbor_graph
+from graph_reg.data.structure import Positions
+from graph_reg.data.table_data import TableData
 from graph_reg.graph import Batch, Features, Graph, Labels
 from graph_reg.graph.features import as_array, stacked
 from graph_reg.tables.assembly import Tables, read_tables
@@ -65,7 +66,7 @@ class NewRows:
 class RowReader:
     """Reads new rows as the `data` was read, in time that follows the rows."""
 
-    data: TableDataModule
+    data: TableData
 
     def read(self, sources: Sources) -> NewRows:
         data, size = self.data, self.data.graph.num_nodes
@@ -139,4 +140,4 @@ class RowReader:
         points = as_array(stacked(data.features.select_rows(pool), new))
         numbers = pool.where(torch.isin(pool, near), -1)
         numbers = torch.cat([numbers, data.graph.num_nodes + torch.arange(new.shape[0])])
-        return neighbor_graph(points, count, by_angle), numbers
+        return neighbor_graph(nearest_rows(points, None, count, by_angle)), numbers

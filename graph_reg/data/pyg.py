@@ -7,6 +7,7 @@ from torch import Tensor
 from torch_geometric.data import Data, Dataset
 
 from graph_reg.core.errors import GraphRegError, check_range
+from graph_reg.data.splits import as_mask
 from graph_reg.graph import Graph, conversion
 from graph_reg.tables import tasks
 
@@ -132,17 +133,6 @@ def read_masks(source: Any, data: Data, num_nodes: int) -> dict[str, Tensor]:
             if not masks.setdefault(part, mask).equal(mask):
                 raise GraphRegError(f"{next(iter(stated))} and {key} disagree; remove one of them.")
     return masks
-
-
-def as_mask(nodes: Any, num_nodes: int, name: str) -> Tensor:
-    """Some nodes, given as a list of their numbers or as a mask, as a mask."""
-    nodes = torch.as_tensor(nodes).cpu()
-    if nodes.dtype == torch.bool and nodes.shape == (num_nodes,):
-        return nodes
-    is_list = nodes.squeeze(-1).dim() <= 1 and nodes.dtype != torch.bool
-    if not is_list or ((nodes != nodes.long()) | (nodes < 0) | (nodes >= num_nodes)).any():
-        raise GraphRegError(f"{name} must list node numbers from 0 to {num_nodes - 1}; correct it.")
-    return torch.zeros(num_nodes, dtype=torch.bool).index_fill(0, nodes.flatten().long(), True)
 
 
 def _read_mask(values: Any, num_nodes: int, name: str) -> Tensor:

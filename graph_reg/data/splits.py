@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import torch
@@ -127,3 +128,14 @@ def _column(mask: Tensor, part: str, column: int) -> Tensor:
             f"set it between 0 and {mask.shape[1] - 1}."
         )
     return mask[:, column]
+
+
+def as_mask(nodes: Any, num_nodes: int, name: str) -> Tensor:
+    """Some nodes, given as a list of their numbers or as a mask, as a mask."""
+    nodes = torch.as_tensor(nodes).cpu()
+    if nodes.dtype == torch.bool and nodes.shape == (num_nodes,):
+        return nodes
+    is_list = nodes.squeeze(-1).dim() <= 1 and nodes.dtype != torch.bool
+    if not is_list or ((nodes != nodes.long()) | (nodes < 0) | (nodes >= num_nodes)).any():
+        raise GraphRegError(f"{name} must list node numbers from 0 to {num_nodes - 1}; correct it.")
+    return torch.zeros(num_nodes, dtype=torch.bool).index_fill(0, nodes.flatten().long(), True)

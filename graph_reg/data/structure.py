@@ -1,21 +1,18 @@
-"""Features from the edges, and edges from the features, for input that lacks one of them."""
+"""Features from the edges, for input that has few others."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from graph_reg.core.errors import GraphRegError
 from graph_reg.graph import Graph
 from graph_reg.graph.propagation import power
 from graph_reg.tables.assembly import POSITIONS
 from graph_reg.tables.encoders import FeatureName
 
-MAX_NEIGHBOR_SEARCH_NODES = 200_000
 _SPARE_VECTORS = 16
 _ROUNDS, _STEPS_A_ROUND = 5, 4
 # A share of the mean degree that is added to each, so that tiny components do not take all vectors.
@@ -103,35 +100,3 @@ def _signs(hashes: Tensor, width: int, seed: int) -> Tensor:
     generator = torch.Generator().manual_seed(seed)
     multipliers = torch.randint(-(2**63), 2**63 - 1, (width,), generator=generator) | 1
     return (hashes[:, None] * multipliers).sign_().float()
-
-
-def nearest_rows(points: Any, queries: Any, count: int, by_angle: bool) -> Tensor:
-    """For each of the `queries`, or with None for each of the `points`, the nearest other points.
-
-    Sparse rows need `by_angle`, or a node without features would be near to all.
-    """
-    # Imported here because it is slow, and only input without edges needs it.
-    from sklearn.neighbors import NearestNeighbors
-
-    search = NearestNeighbors(
-        n_neighbors=min(count, points.shape[0] - (queries is None)),
-        metric="cosine" if by_angle else "euclidean",
-        algorithm="auto" if queries is None else "brute",
-    )
-    return torch.from_numpy(search.fit(points).kneighbors(queries, return_distance=False))
-
-
-def neighbor_graph(points: Any, count: int, by_angle: bool) -> Graph:
-    """Joins each node, both ways, to the `count` whose rows of an array are nearest."""
-    size = points.shape[0]
-    if size > MAX_NEIGHBOR_SEARCH_NODES:
-        raise GraphRegError(
-            f"Finding nearest neighbours is limited to {MAX_NEIGHBOR_SEARCH_NODES:,} nodes, and "
-            f"there are {size:,}; give --data.edges."
-        )
-    if size == 1:
-        return Graph.from_edges(torch.arange(0), torch.arange(0), size).with_symmetry_checked()
-    nearest = nearest_rows(points, None, count, by_angle)
-    nodes, others = torch.arange(size).repeat_interleave(nearest.shape[1]), nearest.flatten()
-    both_ways = Graph.from_edges(torch.cat([nodes, others]), torch.cat([others, nodes]), size)
-    return both_ways.with_symmetry_checked()

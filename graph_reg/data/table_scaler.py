@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.data.structure import STRUCTURES, Positions, Structure, neighbor_graph
+from graph_reg.data.nearest import MAX_EXACT_ROWS, Nearest, neighbor_graph
+from graph_reg.data.structure import STRUCTURES, Positions, Structure
 from graph_reg.graph import Features, Graph, Pattern
 from graph_reg.graph.conversion import sparse_tensor
 from graph_reg.graph.lazy import LazyFeatures, shared_tensor
@@ -36,11 +37,15 @@ class TableScaler:
         scalers: One for each block, in the order of the features.
         structure: What derives the last blocks from the edges, if anything does.
         gain: A last factor for all of them.
+        nearest: Without an edge list, the neighbours of training, if they took long to find.
+        is_exact: Whether the search for those is exact at any size, as it is for earlier releases.
     """
 
     scalers: dict[str, Scaler]
     structure: Structure | None
     gain: float
+    nearest: Nearest | None = None
+    is_exact: bool = False
 
     @classmethod
     def fit_transform(
@@ -48,7 +53,10 @@ class TableScaler:
     ) -> tuple["TableScaler", Features, Graph]:
         blocks = _tensors(read)
         scalers = _fit_scalers(blocks)
-        graph, structure = _graph(read, blocks, scalers, neighbors), None
+        nearest, structure = None, None
+        if read.adjacency is None:
+            nearest = Nearest.of(_points(blocks, scalers), neighbors)
+        graph = neighbor_graph(nearest.rows) if nearest else _graph(read)
         if read.schema.has_structure:
             hashes = torch.from_numpy(read.ids.hashes)
             structure = Positions.fit(graph, hashes)
@@ -60,7 +68,8 @@ class TableScaler:
             features = _scaled_features(blocks, scalers, gain, lazy)
         else:
             features = features.scale_rows(torch.full((graph.num_nodes,), gain))
-        return cls(scalers, structure, gain), features, graph
+        kept = nearest if graph.num_nodes > MAX_EXACT_ROWS else None
+        return cls(scalers, structure, gain, kept), features, graph
 
     def transform(
         self, read: Tables, neighbors: int, lazy: bool, loops: Tensor | None = None
@@ -69,7 +78,11 @@ class TableScaler:
         blocks = _tensors(read)
         for name, block in blocks.items():
             check_width(block.shape[1], self._width(name), name)
-        graph = _graph(read, blocks, self.scalers, neighbors)
+        if read.adjacency is None:
+            points = _points(blocks, self.scalers)
+            graph = neighbor_graph(Nearest.of(points, neighbors, self.nearest, self.is_exact).rows)
+        else:
+            graph = _graph(read)
         if self.structure:
             seen = graph
             if loops is not None:
@@ -100,6 +113,7 @@ class TableScaler:
             "scalers": {name: asdict(scaler) for name, scaler in self.scalers.items()},
             "structure": structure and {"kind": type(structure).__name__, **vars(structure)},
             "gain": self.gain,
+            "nearest": self.nearest and vars(self.nearest),
         }
 
     @classmethod
@@ -107,7 +121,8 @@ class TableScaler:
         fields = dict(state["structure"] or {})
         structure = STRUCTURES[fields.pop("kind")](**fields) if fields else None
         scalers = {name: Scaler(**scaler) for name, scaler in state["scalers"].items()}
-        return cls(scalers, structure, state["gain"])
+        nearest = Nearest(**state["nearest"]) if state.get("nearest") else None
+        return cls(scalers, structure, state["gain"], nearest, is_exact="nearest" not in state)
 
     def _width(self, block: str) -> int:
         divisors = self.scalers[block].divisors
@@ -133,15 +148,16 @@ def _fit_scalers(blocks: dict[str, Tensor]) -> dict[str, Scaler]:
     }
 
 
-def _graph(
-    read: Tables, blocks: dict[str, Tensor], scalers: dict[str, Scaler], neighbors: int
-) -> Graph:
-    if read.adjacency is None:
-        x = _scaled_matrix(blocks, scalers)
-        if not x.is_sparse:
-            return neighbor_graph(x.numpy(), neighbors, by_angle=False)
-        points = scipy.sparse.csr_array((x.values(), tuple(x.indices())), x.shape)
-        return neighbor_graph(points, neighbors, by_angle=True)
+def _points(blocks: dict[str, Tensor], scalers: dict[str, Scaler]) -> Any:
+    """Sparse if any block is, however full it is."""
+    x = _scaled_matrix(blocks, scalers)
+    if not x.is_sparse:
+        return x.numpy()
+    return scipy.sparse.csr_array((x.values(), tuple(x.indices())), x.shape)
+
+
+def _graph(read: Tables) -> Graph:
+    assert read.adjacency is not None
     looped = read.adjacency + scipy.sparse.eye_array(read.adjacency.shape[0], format="csr")
     looped.sort_indices()
     entries = looped.tocoo(copy=False)

@@ -40,8 +40,10 @@ class Ensemble:
     num_nodes: int
     num_labels: int
 
-    def logits(self, features: Features, graph: Graph, labels: Labels) -> Tensor:
-        """Every node's. Where most of the labels are missing, their readers step aside."""
+    def logits(
+        self, features: Features, graph: Graph, labels: Labels, nodes: Tensor | None = None
+    ) -> Tensor:
+        """Some nodes', or all. Where most of the labels are missing, their readers step aside."""
         needs_gradient = graph.weights is not None and graph.weights.requires_grad
         if needs_gradient or torch.compiler.is_exporting():
             raise GraphRegError(
@@ -55,8 +57,8 @@ class Ensemble:
         if device != HOST:
             features, graph, labels = features.to(HOST), graph.to(HOST), labels.to(HOST)
         task = Task(features, graph, **self.task_settings)
-        logits = _logits_of(fitted, task, labels, torch.arange(graph.num_nodes))
-        return (blend(logits) + self.offsets).to(device)
+        nodes = torch.arange(graph.num_nodes) if nodes is None else nodes.cpu()
+        return (blend(_logits_of(fitted, task, labels, nodes)) + self.offsets).to(device)
 
     @property
     def _fitted(self) -> list[tuple[Member, State]]:

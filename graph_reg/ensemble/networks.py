@@ -121,7 +121,7 @@ class NetworkMember(Member):
         return min(STEP_NODES, STEP_BYTES // copies // (self.bytes_a_node + 40 * task.num_classes))
 
     def restored(self, task: Task, state: State) -> Any:
-        with torch.device("meta"):
+        with torch.random.fork_rng([]):
             network = self.network(task, 1)
         network.load_state_dict(state, assign=True)
         return network.eval()

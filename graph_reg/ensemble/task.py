@@ -3,19 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse
 import torch
 from torch import Tensor
 
+from graph_reg.data import NodeData
 from graph_reg.graph import HOST, Features, Graph
 from graph_reg.graph.features import as_array
 from graph_reg.targets import Classes, Target, stored_target
-
-if TYPE_CHECKING:  # It imports Lightning, which an ensemble does not need.
-    from graph_reg.data import NodeDataModule
 
 T = TypeVar("T")
 COMPONENTS = 256
@@ -49,7 +47,7 @@ class Task:
     _derived: dict[tuple, Any] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, data: "NodeDataModule", *schedule: Any) -> "Task":
+    def of(cls, data: NodeData, *schedule: Any) -> "Task":
         """A loaded data module's task, with any `epochs` and `device`."""
         sizes = data.num_classes, data.num_own_features
         task = cls(data.features, data.graph, *sizes, not data.has_suggested_labels, *schedule)

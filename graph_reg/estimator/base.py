@@ -18,7 +18,7 @@ from graph_reg.callbacks.checkpoints import best_checkpoint
 from graph_reg.callbacks.keeper import RunKeeper
 from graph_reg.callbacks.record import RunRecord
 from graph_reg.core.arguments import accepted_part
-from graph_reg.core.checkpoint import SafeCheckpointIO, header
+from graph_reg.core.checkpoint import header, read_checkpoint, write_checkpoint
 from graph_reg.core.devices import usable_device
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.files import local_path, write_atomically
@@ -130,7 +130,8 @@ class GraphEstimator(BaseEstimator):
         if nodes is None and edges is None and not settings and self._predictions is not None:
             return self._predictions.copy()
         model = self._applied(nodes, edges, settings)
-        if self.verbose and (lines := on_new_labels(model.data, self.method_)):
+        name, reads_labels = type(self.method_).__name__, self.method_.reads_labels
+        if self.verbose and (lines := on_new_labels(model.data, name, reads_labels)):
             say(*lines)
         return predictions_of(model, every_node=True)
 
@@ -182,6 +183,10 @@ class GraphEstimator(BaseEstimator):
         with _APPLYING, own_randomness():
             return explain(self._applied(nodes, edges, settings), node, of_class)
 
+    def applied_to(self, nodes: Any = None, edges: Any = None, **settings: Any) -> FittedModel:
+        """The model beside that data, as the functions of `insight` take it."""
+        return self._applied(nodes, edges, settings)
+
     def suspect_labels(self) -> pd.DataFrame:
         """The given labels that Auto doubts, most suspect first."""
         model = self._model_of_fit()
@@ -205,7 +210,7 @@ class GraphEstimator(BaseEstimator):
         roles = state["schema"]["layout"]["roles"] if "schema" in state else {}
         label = next((name for name in roles if roles[name] == "label"), USUAL_LABEL)
         check_replaceable(path, map(Path, state.get("files", ())), label)
-        SafeCheckpointIO().save_checkpoint(self._checkpoint | own, path)
+        write_checkpoint(self._checkpoint | own, path)
 
     @classmethod
     def load(cls, path: str | Path, **arguments: Any) -> Self:
@@ -213,7 +218,7 @@ class GraphEstimator(BaseEstimator):
 
         Its parameters are those of that run, so `fit` trains the same method anew.
         """
-        checkpoint = SafeCheckpointIO().load_checkpoint(path)
+        checkpoint = read_checkpoint(path)
         saved = header(checkpoint)
         kind, in_effect = (
             model_class({"model": saved["model_class"]}),

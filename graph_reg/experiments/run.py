@@ -18,7 +18,7 @@ from lightning.pytorch.cli import ReduceLROnPlateau
 from threadpoolctl import threadpool_limits
 from torch_geometric.data import Data, Dataset
 
-from graph_reg import data, methods
+from graph_reg import methods
 from graph_reg.backbones.predictor import Predictor
 from graph_reg.callbacks.keeper import run_of
 from graph_reg.core.arguments import built, parsed
@@ -61,8 +61,9 @@ def model_class(settings: Settings) -> type[Method]:
 
 
 def data_class(settings: Settings) -> type[NodeDataModule]:
+    ours = {kind.__name__: kind for kind in (GraphDataModule, TableDataModule)}
     usual = TableDataModule if "data.nodes" in settings else GraphDataModule
-    return find_class(settings.get("data", usual), NodeDataModule, vars(data))
+    return find_class(settings.get("data", usual), NodeDataModule, ours)
 
 
 def _parsed(cls: type, given: dict[str, Any]) -> Namespace:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError
 from graph_reg.core.terminal import printable
-from graph_reg.data import NodeDataModule
+from graph_reg.data import NodeData
 from graph_reg.graph import Batch, Labels
 from graph_reg.graph.propagation import page_rank
 from graph_reg.insight.fitted import FittedModel
@@ -20,7 +20,8 @@ from graph_reg.tables.labels import class_keys
 from graph_reg.tables.table import listing
 
 _TRIED_NODES, _TRIED_FEATURES, _SHOWN = 12, 30, 5
-_ROOM = 1000
+# Trials take so many nodes around the one in question, and so many further labels.
+_ROOM, _FURTHER_LABELS = 1000, 200
 # A smaller change in the log-odds is not worth a line.
 _LEAST_EFFECT = 0.01
 
@@ -40,6 +41,9 @@ class Explanation:
     task: str = "classes"
     """For a number, that takes the place of each probability, and `prediction` says high or low."""
 
+    is_estimated: bool = False
+    """Whether the figure of each item comes from the node's surroundings alone."""
+
     def __str__(self) -> str:
         return printable("\n".join(self._lines()))
 
@@ -51,6 +55,7 @@ class Explanation:
         lines = [self._claim(format(self.probability, form))]
         if self.given is not None:
             lines.append(f"The model has seen its own label, {self.given}.")
+        what = f"estimated {what}" if self.is_estimated else what
         for title, of_nodes in ("Labelled nodes nearby", True), ("Columns and words", False):
             items = [(e.name, p) for e, p in self.evidence if (e.node is not None) == of_nodes]
             if items:
@@ -76,12 +81,13 @@ class Explanation:
 
 
 def explain(model: FittedModel, node_id: Any, of_class: Any = None) -> Explanation:
-    """Candidates are tried on the node's surroundings, and the best then on the whole graph."""
+    """Each candidate is tried on the node's surroundings, and the best together on the graph."""
     data, labels, whole = model.data, model.labels, model.batch
     node = data.find_node(node_id)
     if not data.needs_prediction[node]:
         raise GraphRegError(f"{node_id} is of a type that gets no prediction; choose another.")
-    near = around(whole, torch.tensor([node]), _ROOM)
+    room = data.graph.num_nodes if model.source.transductive else _ROOM
+    near = around(whole, torch.tensor([node]), room, _FURTHER_LABELS)
     assert near.nodes is not None
     place, logits = int(torch.searchsorted(near.nodes, node)), model.logits[node]
     likeliest = int(logits.argmax())
@@ -92,18 +98,19 @@ def explain(model: FittedModel, node_id: Any, of_class: Any = None) -> Explanati
     sign = -1 if data.task == "number" and logits[0] < 0 else 1
 
     def odds(batch: Batch, row: int, *removed: Evidence) -> float:
-        return sign * target.strength(model.logits_of(without(batch, removed))[row], predicted)
+        (found,) = model.logits_of(without(batch, removed), torch.tensor([row]))
+        return sign * target.strength(found, predicted)
 
     # How much of a walk from the node, against the edges' direction, ends at each other node.
     start = torch.zeros(len(near.nodes), 1).index_fill(0, torch.tensor(place), 1)
     reach = page_rank(near.graph.mean_matrix.T, start, 4, 0.3)[:, 0]
     full, found = sign * target.strength(logits, predicted), []
+    is_part = len(near.nodes) < data.graph.num_nodes
+    # A part of the graph gives other log-odds than the whole, but much the same changes in them.
+    shift = full - odds(near, place) if is_part else 0
     for candidates in _labelled(data, near, reach, place), _features(data, near, reach, place):
-        tried = {each: odds(near, place, each) for each in candidates}
-        best = sorted(tried, key=tried.__getitem__)[:_SHOWN]
-        is_whole = len(near.nodes) == data.graph.num_nodes
-        measured = {each: tried[each] if is_whole else odds(whole, node, each) for each in best}
-        found += sorted(measured.items(), key=lambda item: item[1])
+        tried = {each: odds(near, place, each) + shift for each in candidates}
+        found += sorted(tried.items(), key=lambda item: item[1])[:_SHOWN]
     found = [(each, value) for each, value in found if value < full - _LEAST_EFFECT]
     own, name = _label_texts(data, labels.select(labels.nodes == node)), data.class_names[predicted]
     return Explanation(
@@ -115,10 +122,11 @@ def explain(model: FittedModel, node_id: Any, of_class: Any = None) -> Explanati
         target.from_strength(sign * odds(whole, node, *(each for each, _ in found))),
         None if predicted == likeliest else data.class_names[likeliest],
         data.task,
+        is_part,
     )
 
 
-def _find_class(data: NodeDataModule, name: Any) -> int:
+def _find_class(data: NodeData, name: Any) -> int:
     """By its name or else, as labels are read, in another spelling."""
     if data.task == "number":
         raise GraphRegError("A number has no classes; leave the class out.")
@@ -132,7 +140,7 @@ def _find_class(data: NodeDataModule, name: Any) -> int:
     return names.index(wanted)
 
 
-def _label_texts(data: NodeDataModule, labels: Labels) -> list[str]:
+def _label_texts(data: NodeData, labels: Labels) -> list[str]:
     if labels.values is None:
         return [data.class_names[number] for number in labels.classes.tolist()]
     if data.task == "number":
@@ -141,7 +149,7 @@ def _label_texts(data: NodeDataModule, labels: Labels) -> list[str]:
     return [listing(names[row].tolist()) or "no tag" for row in labels.values.numpy()]
 
 
-def _labelled(data: NodeDataModule, near: Batch, reach: Tensor, place: int) -> list[Evidence]:
+def _labelled(data: NodeData, near: Batch, reach: Tensor, place: int) -> list[Evidence]:
     assert near.nodes is not None
     closeness = reach[near.train.nodes] * (near.train.nodes != place)
     rows = closeness.argsort(descending=True, stable=True)[:_TRIED_NODES]
@@ -154,7 +162,7 @@ def _labelled(data: NodeDataModule, near: Batch, reach: Tensor, place: int) -> l
     return found
 
 
-def _features(data: NodeDataModule, near: Batch, reach: Tensor, place: int) -> list[Evidence]:
+def _features(data: NodeData, near: Batch, reach: Tensor, place: int) -> list[Evidence]:
     """Those that the node and its surroundings have most of."""
     rows = reach.argsort(descending=True, stable=True)[:100]
     sizes = reach[rows] @ near.features.select_rows(rows).to_dense().abs()

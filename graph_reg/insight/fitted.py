@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from graph_reg.backbones.base import Backbone, evaluating
-from graph_reg.data import NodeDataModule
-from graph_reg.graph import Batch, Labels
+from graph_reg.data import NodeData
+from graph_reg.graph import Batch, EvaluationBatch, Labels
 from graph_reg.metrics.calibration import TemperatureScaling
 from graph_reg.targets import Target
 from graph_reg.validation.estimate import Assessment
@@ -22,10 +22,14 @@ def open_nodes(needs_prediction: Tensor, labelled: Tensor) -> Tensor:
 
 class NetworkSource(Protocol):
     transductive: bool
+    reads_labels: bool
+    cross_validates: bool
+    calibration: TemperatureScaling
 
     @property
     def batch_device(self) -> torch.device: ...
     def network(self, labels: Labels | None = None) -> Backbone: ...
+    def evaluate(self, batch: EvaluationBatch) -> Tensor: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +47,7 @@ class FittedModel:
         assessments: What its validation and its test labels show, once that has been asked.
     """
 
-    data: NodeDataModule
+    data: NodeData
     labels: Labels
     logits: Tensor
     source: NetworkSource
@@ -51,6 +55,17 @@ class FittedModel:
     target: Target
     cross_validated: Assessment | None = None
     assessments: dict[str, Assessment] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, source: NetworkSource, data: NodeData) -> "FittedModel":
+        """A source in evaluation mode, beside data that is presented as in training."""
+        labels = data.seen_labels if source.cross_validates else data.train_labels
+        if not source.reads_labels:
+            labels = labels.select(torch.arange(len(labels) - data.num_new_labels))
+        batch, calibration = data.evaluation_batch().to(source.batch_device), source.calibration
+        with torch.no_grad():
+            logits = calibration(source.evaluate(batch).cpu())
+        return cls(data, labels, logits, source, calibration, data.target.calibrated(calibration))
 
     @property
     def batch(self) -> Batch:
@@ -61,12 +76,14 @@ class FittedModel:
         """Those that need a prediction and were not trained on."""
         return open_nodes(torch.tensor(self.data.needs_prediction), self.labels.nodes)
 
-    def logits_of(self, batch: Batch) -> Tensor:
+    def logits_of(self, batch: Batch, nodes: Tensor | None = None) -> Tensor:
         """Like `logits`, for an altered graph, whose labels the model may read."""
         batch = batch.to(self.source.batch_device)
         network = self.source.network(batch.train)
+        nodes = torch.arange(batch.graph.num_nodes) if nodes is None else nodes
         with torch.no_grad(), evaluating(network):
-            return self.calibration(network(batch.features, batch.graph).cpu())
+            logits = network.logits_of(batch.features, batch.graph, nodes.to(batch.graph.device))
+        return self.calibration(logits.cpu())
 
     def class_counts(self) -> list[int]:
         """How many of the `open_nodes` get each class or tag."""

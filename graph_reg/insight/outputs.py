@@ -6,15 +6,13 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from graph_reg.data import NodeDataModule
+from graph_reg.data import NodeData
 from graph_reg.insight.fitted import FittedModel
 from graph_reg.targets import Target
 from graph_reg.validation.estimate import Assessment
 
 
-def prediction_table(
-    data: NodeDataModule, probabilities: Any, every_node: bool = False
-) -> pd.DataFrame:
+def prediction_table(data: NodeData, probabilities: Any, every_node: bool = False) -> pd.DataFrame:
     """A row for each node that can have the label, given what `trainer.predict` returned.
 
     A node that was given a label keeps it as its prediction, unless it is a test node.
@@ -36,9 +34,7 @@ def predictions_of(model: FittedModel, every_node: bool = False) -> pd.DataFrame
     return _table(model.data, model.target, model.target.predicted(model.logits), every_node)
 
 
-def _table(
-    data: NodeDataModule, target: Target, predicted: Tensor, every_node: bool
-) -> pd.DataFrame:
+def _table(data: NodeData, target: Target, predicted: Tensor, every_node: bool) -> pd.DataFrame:
     known = data.given_labels, data.keeps_label, data.class_values
     columns = target.columns(
         np.where(data.needs_prediction[:, None], predicted.cpu().numpy(), np.nan), *known

@@ -41,12 +41,12 @@ def without(batch: Batch, evidence: Sequence[Evidence]) -> Batch:
     return batch
 
 
-def around(whole: Batch, centres: Tensor, room: int) -> Batch:
-    """The centres' surroundings and many of the labels, on which trials are cheap."""
-    if whole.graph.num_nodes <= room + min(len(whole.train), _MOST_LABELS):
+def around(whole: Batch, centres: Tensor, room: int, labels: int = _MOST_LABELS) -> Batch:
+    """The centres' surroundings and so many of the labels, on which trials are cheap."""
+    if whole.graph.num_nodes <= room + min(len(whole.train), labels):
         return replace(whole, nodes=torch.arange(whole.graph.num_nodes))
     with own_randomness(0):
-        labelled = whole.train.nodes[torch.randperm(len(whole.train))[:_MOST_LABELS]]
+        labelled = whole.train.nodes[torch.randperm(len(whole.train))[:labels]]
         nodes = torch.cat([surroundings(whole.graph, centres, room, hops=3), labelled]).unique()
     train = whole.train.select(torch.isin(whole.train.nodes, nodes))
     train = replace(train, nodes=torch.searchsorted(nodes, train.nodes))

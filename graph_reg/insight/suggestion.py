@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from graph_reg.core.errors import GraphRegError, check_range
-from graph_reg.data import NodeDataModule
+from graph_reg.data import NodeData
 from graph_reg.ensemble.task import Task
 from graph_reg.graph import Graph
 from graph_reg.graph.propagation import page_rank
@@ -20,7 +20,7 @@ _SAMPLE, _PICKS_A_SAMPLE = 2000, 200
 
 
 def suggestions(
-    data: NodeDataModule, count: int, doubts: Tensor | None = None, seed: int = 0
+    data: NodeData, count: int, doubts: Tensor | None = None, seed: int = 0
 ) -> pd.DataFrame:
     """The `count` nodes most worth labelling, best first, as a table with an empty label column.
 
@@ -47,7 +47,7 @@ def suggestions(
     return table.assign(**{data.label_name: None})
 
 
-def lacks_label(data: NodeDataModule) -> np.ndarray:
+def lacks_label(data: NodeData) -> np.ndarray:
     """Whether each node can have the label, has none, and was not asked about in vain."""
     is_open = data.needs_prediction & ~data.is_labelled & ~data.is_skipped
     is_open[data.seen_labels.nodes] = False

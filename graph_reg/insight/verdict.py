@@ -6,7 +6,7 @@ from typing import Any
 from tabulate import tabulate
 
 from graph_reg.core.terminal import printable
-from graph_reg.data import NodeDataModule
+from graph_reg.data import NodeData
 from graph_reg.metrics.scores import TITLES, formatted
 from graph_reg.tables.table import listing
 from graph_reg.targets import TARGETS, Target
@@ -23,14 +23,14 @@ RANKING = (
 _WORTH_A_FIT = 0.5
 
 
-def on_new_labels(data: NodeDataModule, method: Any) -> list[str]:
+def on_new_labels(data: NodeData, name: str, reads_labels: bool) -> list[str]:
     """What becomes of the labels that came after the fit, and whether a new fit would pay."""
     if not (new := data.num_new_labels):
         return []
-    name, old = type(method).__name__, len(data.seen_labels) - new
+    old = len(data.seen_labels) - new
     use = (
         f"{name} has read them too"
-        if method.reads_labels
+        if reads_labels
         else f"Their nodes keep them, but {name} learns from labels only in fit"
     )
     lines = [f"There are {new:,} new labels beside the {old:,} of training. {use}."]

@@ -18,7 +18,7 @@ from graph_reg.backbones.predictor import EdgeMasks
 from graph_reg.callbacks.protocol import data_of
 from graph_reg.core.errors import GraphRegError, check_range
 from graph_reg.core.import_paths import find_class
-from graph_reg.core.settings import SearchSpace, tenths
+from graph_reg.core.settings import SearchSpace, plain_settings, tenths
 from graph_reg.data import NodeDataModule
 from graph_reg.data.class_settings import (
     ClassShares,
@@ -235,6 +235,16 @@ class NodeClassifier(Method):
     def settings(self) -> dict[str, Any]:
         used = {k: v for k, v in super().settings.items() if k not in self.unused_settings()}
         return used | {"backbone": self.recipe.name}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        is_ours = type(self).__module__.startswith("graph_reg.") and self.recipe.source == "GCN"
+        is_usual = type(self).build_layers is NodeClassifier.build_layers and not self.transductive
+        if is_ours and is_usual and self.network() is self.backbone:
+            # With these, `StoredModel` predicts without this module.
+            sizes = self.sizes["num_features"], self.sizes["num_classes"]
+            arguments = self.recipe.shared(*sizes) | dict(self.recipe.backbone_args or {})
+            checkpoint["gcn"] = plain_settings(arguments)
 
     def step_bytes(self, data: NodeDataModule) -> float:
         """Roughly the memory that a step on the whole graph needs."""

@@ -20,10 +20,13 @@ class SpreadLabels:
     alpha: float
     num_classes: int
 
-    def logits(self, features: Features, graph: Graph, labels: Labels) -> Tensor:
+    def logits(
+        self, features: Features, graph: Graph, labels: Labels, nodes: Tensor | None = None
+    ) -> Tensor:
         steps = math.ceil(4 / (1 - self.alpha))  # The start then weighs under 2%.
         known = labels.one_hot(graph.num_nodes, self.num_classes)
-        return propagate_labels(graph, known, steps, 1 - self.alpha).clamp_min(1e-6).log()
+        shares = propagate_labels(graph, known, steps, 1 - self.alpha)
+        return (shares if nodes is None else shares[nodes]).clamp_min(1e-6).log()
 
     def check_labels(self, labels: Labels, graph: Graph) -> None:
         if len(labels) == 0:

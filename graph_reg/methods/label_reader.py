@@ -1,11 +1,11 @@
 """The base of the methods that have the known labels among their inputs, and no epochs."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from graph_reg.backbones import Backbone
+from graph_reg.backbones.base import Backbone, LabelModel, WithLabels
 from graph_reg.callbacks.protocol import data_of
 from graph_reg.core.errors import GraphRegError
 from graph_reg.data import NodeDataModule
@@ -13,25 +13,6 @@ from graph_reg.graph import HOST, Batch, EvaluationBatch, Features, Graph, Label
 from graph_reg.graph.fingerprint import Fingerprint
 from graph_reg.methods.method import Method
 from graph_reg.methods.training import ending_on_sigterm
-
-
-class LabelModel(Protocol):
-    def logits(self, features: Features, graph: Graph, labels: Labels) -> Tensor:
-        """Every node's."""
-
-    def check_labels(self, labels: Labels, graph: Graph) -> None:
-        """Refuse a graph on which these labels are too few to predict from."""
-
-
-class WithLabels(Backbone):
-    """A model with labels that are known to belong to the graphs that it gets."""
-
-    def __init__(self, model: LabelModel, labels: Labels) -> None:
-        super().__init__()
-        self.model, self.labels = model, labels
-
-    def forward(self, features: Features, graph: Graph) -> Tensor:
-        return self.model.logits(features, graph, self.labels)
 
 
 class OnAnyGraph(Backbone):

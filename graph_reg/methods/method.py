@@ -15,8 +15,8 @@ from torch import Tensor
 from torch.nn.parameter import is_lazy
 
 from graph_reg.backbones import Backbone
-from graph_reg.backbones.base import evaluating
-from graph_reg.backbones.predictor import EdgeMasks, Predictor, by_class_id, network_outputs
+from graph_reg.backbones.base import evaluating, network_outputs
+from graph_reg.backbones.predictor import EdgeMasks, Predictor, by_class_id
 from graph_reg.callbacks import slurm
 from graph_reg.callbacks.defaults import default_callbacks, replace_stock_parts
 from graph_reg.callbacks.protocol import data_of
@@ -213,15 +213,8 @@ class Method(LightningModule):
 
     def fitted_on(self, data: NodeDataModule) -> FittedModel:
         """The model beside data that is loaded and presented as in training."""
-        labels = data.seen_labels if self.cross_validates else data.train_labels
-        if not self.reads_labels:
-            labels = labels.select(torch.arange(len(labels) - data.num_new_labels))
-        batch = data.evaluation_batch().to(self.batch_device)
-        with torch.no_grad(), evaluating(self):
-            logits = self.calibration(self.evaluate(batch).cpu())
-        return FittedModel(
-            data, labels, logits, self, self.calibration, data.target.calibrated(self.calibration)
-        )
+        with evaluating(self):
+            return FittedModel.of(self, data)
 
     # Scoring.
 

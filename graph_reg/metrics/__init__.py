@@ -1,13 +1,6 @@
 """Losses, calibration, and scores of predictions and of augmentations."""
 
-from graph_reg.metrics.augmentations import Consistency, Diversity
-from graph_reg.metrics.scores import balanced_accuracy, confusion_matrix, macro_f1, node_homophily
+import lazy_loader
 
-__all__ = [
-    "Consistency",
-    "Diversity",
-    "balanced_accuracy",
-    "confusion_matrix",
-    "macro_f1",
-    "node_homophily",
-]
+# The names in __init__.pyi load on demand, as some need torchmetrics, and predicting does not.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

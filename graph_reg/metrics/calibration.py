@@ -11,7 +11,6 @@ import torch
 from scipy.optimize import minimize, minimize_scalar
 from torch import Tensor
 from torch.nn.functional import cross_entropy
-from torchmetrics.functional.classification import multiclass_calibration_error
 
 BINS = 15
 _LOG_TEMPERATURES = (-4.0, 4.0)
@@ -21,6 +20,9 @@ _BIAS_SCALE = 0.5
 
 def calibration_error(probabilities: Tensor, classes: Tensor) -> float:
     """The expected calibration error: the mean distance of accuracy from confidence, over bins."""
+    # Slow to import, and predicting does not need it.
+    from torchmetrics.functional.classification import multiclass_calibration_error
+
     return float(multiclass_calibration_error(probabilities, classes, probabilities.shape[1], BINS))
 
 

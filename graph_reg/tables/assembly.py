@@ -264,6 +264,16 @@ def _check_sources(sources: Sources, options: Options, trained: Schema) -> None:
             raise GraphRegError(f"The model was trained {how} --data.{setting}; do the same now.")
     if options.task not in (None, trained.labels.task):
         raise GraphRegError(f"The model's task is {trained.labels.task}; leave that setting out.")
+    settled = {normal(name): role for name, role in trained.layout.roles.items()}
+    settled.pop(normal(trained.layout.type_column or ""), None)
+    for column, setting, asked in roles.asked_roles(options):
+        role = settled.get(normal(column), asked).replace(roles.VECTOR, roles.NUMERIC)
+        is_feature = role in roles.FEATURE_ROLES
+        if role != asked and (is_feature or (role == roles.ID_LIKE and setting != "ignore")):
+            raise GraphRegError(
+                f"In training, the role of {column} was settled ({role}); leave it out of "
+                f"--data.{setting}, or train again with that."
+            )
     # Only the names are compared, as the model's folder may have moved.
     if options.text_model and Path(options.text_model).name != Path(trained.text_model or "").name:
         raise GraphRegError(

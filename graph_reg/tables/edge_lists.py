@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from graph_reg.tables.objects import ROWS
 from graph_reg.tables.options import Column, Options
 from graph_reg.tables.shapes import check_edge_list, check_has_rows
 from graph_reg.tables.spelling import folded
-from graph_reg.tables.table import Table, listing, normal
+from graph_reg.tables.table import Table, as_text, listing, normal
 
 ENDS = ("source", "target")
 DIRECTIONS = {"directed": True, "undirected": False, "mutual": False}
@@ -84,7 +84,7 @@ def edge_lists(tables: list[Table], options: Options, num_nodes: int) -> list[Ed
     given = {role: column for role in settings if (column := getattr(options, role)) is not None}
     in_none = {role for role in given if not any(table.named(given[role]) for table in tables)}
     lists = []
-    for table in tables:
+    for table in map(_with_one_target, tables):
         check_has_rows(table, is_optional=True)
         own = [role for role in given if role in in_none or table.named(given[role])]
         is_named = table.matching(_USUAL["source"]) and not table.matching(f"{_PAIR}5")
@@ -93,6 +93,15 @@ def edge_lists(tables: list[Table], options: Options, num_nodes: int) -> list[Ed
         stated = {role: table.require(given[role], role) for role in own}
         lists.append(EdgeList(table, _roles(table, stated, options.weighted)))
     return lists
+
+
+def _with_one_target(table: Table) -> Table:
+    """A row of a SIF file lists any number of targets, after its source and its relation."""
+    if len(table.names) < 4 or table.has_header or not table.source.lower().endswith(".sif"):
+        return table
+    cells = table.cells.melt(table.names[:2], ignore_index=False).drop(columns="variable")
+    cells = cells[as_text(cells.value) != ""].sort_index(kind="stable")
+    return replace(table, cells=cells.set_axis(table.names[:3], axis=1))
 
 
 def with_ends(table: Table, ends: list[str], options: Options) -> EdgeList:

@@ -128,6 +128,17 @@ class Options:
         return {"tab": "\t", r"\t": "\t", "space": " "}.get(self.separator or "", self.separator)
 
 
+@dataclass
+class TableSettings(Options):
+    """Those of `TableDataModule`, as a command without a Trainer takes them."""
+
+    nodes: list[str] | str | None = None
+    edges: list[str] | str | None = None
+    features: str | None = None
+    label_files: list[str] | str | None = None
+    batch_size: int | None = None
+
+
 def as_list(value: Any) -> list[Any]:
     """A setting that takes one value or several, as several."""
     if value is None:

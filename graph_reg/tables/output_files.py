@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from graph_reg.core.errors import GraphRegError
-from graph_reg.core.files import write_atomically
+from graph_reg.core.files import local_path, write_atomically
 from graph_reg.tables.cells import holds_sequences
 from graph_reg.tables.label_files import read_label_table
 from graph_reg.tables.labels import USUAL_LABEL
@@ -55,6 +55,13 @@ def to_parquet(table: pd.DataFrame) -> bytes:
     """Ids of several types, as NetworkX allows, become text."""
     is_mixed = "mixed" in pd.api.types.infer_dtype(table.id)
     return (table.astype({"id": "str"}) if is_mixed else table).to_parquet(index=False)
+
+
+def predictions_path(given: str | Path) -> Path:
+    path = local_path(given, "The output")
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise GraphRegError(f"Cannot write {path}; name a .csv or a .parquet file.")
+    return path
 
 
 def check_replaceable(path: Path, inputs: Iterable[Path], label: str) -> None:

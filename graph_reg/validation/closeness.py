@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from graph_reg.data import NodeDataModule
+from graph_reg.data import NodeData
 from graph_reg.ensemble import Fold
 from graph_reg.tables.provenance import numbered_apart
 
@@ -47,7 +47,7 @@ class InGraph(Closeness):
 
     unit = "communities"
 
-    def __init__(self, data: NodeDataModule) -> None:
+    def __init__(self, data: NodeData) -> None:
         self.graph = data.graph.undirected
         self.steps = self.graph.neighbor_mean_matrix.to_scipy()
         self.returns = (self.steps * self.steps.T).sum(axis=1)
@@ -115,7 +115,7 @@ class InGroup(Closeness):
 class AsCopy(InGroup):
     """Whether a node with the same features has a label."""
 
-    def __init__(self, data: NodeDataModule) -> None:
+    def __init__(self, data: NodeData) -> None:
         weights = np.random.default_rng(0).normal(size=(data.num_features, 2))
         weights[data.num_own_features :] = 0
         sums = data.features @ data.graph.degrees.new_tensor(weights)

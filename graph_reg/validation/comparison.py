@@ -10,7 +10,7 @@ import torch
 from scipy.special import kolmogi
 from torch import Tensor
 
-from graph_reg.data import NodeDataModule
+from graph_reg.data import NodeData
 from graph_reg.ensemble import Fold, Task
 from graph_reg.graph import Labels
 from graph_reg.tables.table import listing
@@ -63,7 +63,7 @@ class Comparison:
     objection: str | None = None
 
     @classmethod
-    def of(cls, data: NodeDataModule, labels: Labels, known: Labels | None = None) -> "Comparison":
+    def of(cls, data: NodeData, labels: Labels, known: Labels | None = None) -> "Comparison":
         """Compare these labels. A model learns from them or, if they are a test, from `known`."""
         is_other, nodes = data.needs_prediction.copy(), labels.nodes.numpy()
         is_other[nodes] = is_other[data.seen_labels.nodes] = False
@@ -101,9 +101,7 @@ class Comparison:
                 return f"The held-out nodes are of the same {name} as the training labels."
         return None
 
-    def _compare_closeness(
-        self, data: NodeDataModule, nodes: np.ndarray, known: np.ndarray
-    ) -> None:
+    def _compare_closeness(self, data: NodeData, nodes: np.ndarray, known: np.ndarray) -> None:
         groups = [InGroup(*column) for column in data.provenance.groups.items()]
         for way in AsCopy(data), *groups, InGraph(data):
             values = way.to(known)
@@ -114,7 +112,7 @@ class Comparison:
                 self.closeness[way] = float(others.mean())
                 self.sentences.append(way.sentence(own.mean(), others.mean()))
 
-    def _compare_times(self, data: NodeDataModule, nodes: np.ndarray) -> None:
+    def _compare_times(self, data: NodeData, nodes: np.ndarray) -> None:
         from scipy.stats import mannwhitneyu  # Slow to import.
 
         best = _SEPARATION
@@ -130,7 +128,7 @@ class Comparison:
         if self.time:
             self.sentences.append(f"They are {side} in {self.time[0]}.")
 
-    def _compare_columns(self, data: NodeDataModule, labels: Labels) -> None:
+    def _compare_columns(self, data: NodeData, labels: Labels) -> None:
         draw = np.random.default_rng(0)
         own = labels.select(torch.from_numpy(draw.permutation(len(labels))[:_SAMPLE]))
         others, size = draw.permutation(self.others)[:_SAMPLE], len(own)
@@ -184,7 +182,7 @@ def _excess(own: np.ndarray, classes: np.ndarray, others: np.ndarray) -> float:
 
 
 def _views(
-    data: NodeDataModule, nodes: np.ndarray, num_labelled: int
+    data: NodeData, nodes: np.ndarray, num_labelled: int
 ) -> Iterator[tuple[np.ndarray, str, tuple[str, str]]]:
     """For each column: a number for each node, its name, and how to say lower and higher."""
     edges = "They have fewer {}.", "They have more {}."

@@ -9,7 +9,7 @@ import torch
 from scipy.special import stdtrit
 from torch import Tensor
 
-from graph_reg.data import NodeDataModule
+from graph_reg.data import NodeData
 from graph_reg.graph import Labels
 from graph_reg.metrics.scores import (
     headline,
@@ -59,7 +59,7 @@ class Assessment:
 
 
 def assess(
-    data: NodeDataModule,
+    data: NodeData,
     comparison: Comparison,
     plain: HeldOut,
     final: HeldOut,
@@ -124,9 +124,7 @@ def assess(
     return Assessment(labels, final.logits, weights, plain.logits, summary)
 
 
-def _estimate_of_values(
-    data: NodeDataModule, comparison: Comparison, held: HeldOut
-) -> dict[str, Any]:
+def _estimate_of_values(data: NodeData, comparison: Comparison, held: HeldOut) -> dict[str, Any]:
     """For tags or a number. A jackknife over blocks of labels gives the interval."""
     score, count, groups = held.target.headline, len(held.labels), held.design.groups
     units = np.random.default_rng(0).permutation(count) if groups is None else groups
@@ -184,9 +182,7 @@ def _effective_count(sizes: Any) -> float:
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 
 
-def _design_effect(
-    data: NodeDataModule, held: HeldOut, weights: Tensor | None, value: float
-) -> float:
+def _design_effect(data: NodeData, held: HeldOut, weights: Tensor | None, value: float) -> float:
     """The score's variance over that from a random sample of as many labels."""
     classes, groups, score = held.labels.classes, held.design.groups, headline(data.num_classes)
     weights = torch.ones(len(classes)) if weights is None else weights
@@ -209,9 +205,7 @@ def _design_effect(
     return max(effect, float(variance / score_variance(score, value, classes)))
 
 
-def _top_ranked(
-    data: NodeDataModule, held: HeldOut, weights: Tensor | None
-) -> list[dict[str, Any]]:
+def _top_ranked(data: NodeData, held: HeldOut, weights: Tensor | None) -> list[dict[str, Any]]:
     """For each rare class: the precision among as many top-ranked nodes as have that class."""
     classes, probabilities, found = held.labels.classes, held.logits.double().softmax(dim=1), []
     weights = torch.ones(len(classes)) if weights is None else weights

@@ -259,3 +259,9 @@ def test_suggestions_and_explanations_work_across_id_spaces(has_label_column, ca
 def test_feature_lists_take_other_spellings_too():
     Path("x.json").write_text(json.dumps({name.lower(): [n % 5] for name, n in NUMBERS.items()}))
     assert tables(NODES, EDGES, features="x.json").num_features == 6
+
+
+def test_a_sif_row_may_list_several_targets():
+    Path("e.sif").write_text("B000\tcites\tB001\tB002\nB003\tcites\tB004\n")
+    graph = tables(NODES[["id", "genre"]], "e.sif", source=1, target=3, directed=True).graph
+    assert graph.edge_index.T.tolist() == [[0, 1], [0, 2], [3, 4]]

@@ -12,7 +12,7 @@ from helpers import fit, loaded, planted
 from lightning import Trainer
 
 from graph_reg import NASA, GraphClassifier, GraphRegError, Supervised
-from graph_reg.core.checkpoint import SafeCheckpointIO
+from graph_reg.callbacks.checkpoints import SafeCheckpointIO
 
 BEST, LAST = Path("checkpoints/best.ckpt"), Path("checkpoints/last.ckpt")
 STORED = {"logger": False}

@@ -1,0 +1,9 @@
+from .appnp import APPNP as APPNP
+from .base import Backbone as Backbone
+from .base import Wrapper as Wrapper
+from .build import build_backbone as build_backbone
+from .gcn import GCN as GCN
+from .mixhop import MixHop as MixHop
+from .pyg import PyGBackbone as PyGBackbone
+from .residual import Residual as Residual
+from .two_branch import TwoBranchSAGE as TwoBranchSAGE
