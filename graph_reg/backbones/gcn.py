@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from graph_reg.backbones.base import Backbone, dropout_or
 from graph_reg.backbones.embeddings import no_embeddings
 from graph_reg.core.errors import check_choice
-from graph_reg.graph import DenseFeatures, Features, Graph, Pattern, SparseMatrix
+from graph_reg.graph import DenseFeatures, Features, Graph, SparseMatrix
+from graph_reg.graph.field import ReceptiveField
 
-_WORTH_NARROWING = 0.8
 _NORMS = {"layer": nn.LayerNorm, "batch": nn.BatchNorm1d}
 
 
@@ -29,9 +29,15 @@ class GraphConvolution(nn.Module):
         if residual:
             self.own_weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty_like(self.weight)))
 
-    def forward(self, features: Features, graph: Graph) -> Tensor:
-        outputs = (graph.gcn_matrix @ (features @ self.weight)).add_(self.bias)
-        return outputs if self.own_weight is None else outputs + features @ self.own_weight
+    def forward(
+        self, features: Features, graph: Graph, matrix: SparseMatrix | None = None
+    ) -> Tensor:
+        """A `matrix` with the first rows of Â gives only those."""
+        matrix = graph.gcn_matrix if matrix is None else matrix
+        outputs = (matrix @ (features @ self.weight)).add_(self.bias)
+        if self.own_weight is None:
+            return outputs
+        return outputs + (features @ self.own_weight)[: outputs.shape[0]]
 
 
 class GCN(Backbone):
@@ -93,16 +99,12 @@ class GCN(Backbone):
     def narrowed(
         self, features: Features, graph: Graph, nodes: Tensor
     ) -> tuple[Features, Graph, Tensor]:
-        """The nodes' receptive field, if that is much less than the graph."""
-        *_, receivers, senders = _widening(graph, nodes.unique(), len(self.layers))
-        if type(self) is not GCN or len(senders) > _WORTH_NARROWING * graph.num_nodes:
+        """The nodes' receptive field, in which each layer computes only what the next reads."""
+        if type(self) is not GCN:
             return features, graph, nodes
-        entries = graph.gcn_matrix.select_rows(receivers)
-        ends = receivers[entries.pattern.rows], entries.pattern.columns
-        rows, columns = (torch.searchsorted(senders, end, out_int32=True) for end in ends)
-        field = Graph(Pattern(rows, columns, (len(senders), len(senders))))
-        field.gcn_matrix = SparseMatrix(field.pattern, entries.values)  # By the true degrees.
-        return features.select_rows(senders), field, torch.searchsorted(senders, nodes)
+        centres, rows = nodes.unique(return_inverse=True)
+        field = ReceptiveField.of(graph, centres, len(self.layers))
+        return features.select_rows(field.nodes), field, rows
 
     def in_chunks(
         self, features: Features, graph: Graph, nodes: Tensor, size: int, embed: bool = False
@@ -132,9 +134,13 @@ class GCN(Backbone):
     def _run(self, features: Features, graph: Graph, depth: int) -> Tensor:
         """The output of so many convolutions, before its ReLU."""
         first, *rest = list(self.layers)[:depth]
-        hidden = self._normalised(first(self.dropped(features, self.input_dropout), graph), 0)
+        matrices = graph.by_layer(graph.gcn_matrix, depth)
+        inputs = self.dropped(features, self.input_dropout)
+        hidden = self._normalised(first(inputs, graph, matrices[0]), 0)
         for number, layer in enumerate(rest, start=1):
-            hidden = self._normalised(layer(self._activated(hidden), graph), number)
+            hidden = self._normalised(
+                layer(self._activated(hidden), graph, matrices[number]), number
+            )
         return hidden
 
     def _normalised(self, hidden: Tensor, number: int) -> Tensor:

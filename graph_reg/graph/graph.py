@@ -194,16 +194,12 @@ class Graph:
     def gcn_matrix(self) -> SparseMatrix:
         """D^(-1/2) (A + I) D^(-1/2), with in-degrees on both sides, as in PyG's `GCNConv`."""
         scale = self.degrees.rsqrt()
-        values = self._rows_scaled(scale).values
-        matrix = SparseMatrix(self.pattern, values * scale.index_select(0, self.pattern.columns))
-        return (
-            SparseMatrix(self.pattern, matrix.values, lambda: matrix) if self.symmetric else matrix
-        )
+        return self._scaled(scale, scale, self.symmetric)
 
     @cached
     def mean_matrix(self) -> SparseMatrix:
         """D^(-1) (A + I): its product averages over each node and its neighbours."""
-        return self._rows_scaled(self.degrees.reciprocal())
+        return self._scaled(self.degrees.reciprocal(), None, False)
 
     @cached
     def neighbor_mean_matrix(self) -> SparseMatrix:
@@ -219,10 +215,23 @@ class Graph:
         """
         return [matrix] * count
 
-    def _rows_scaled(self, factors: Tensor) -> SparseMatrix:
-        if self.weights is None:
-            return SparseMatrix(self.pattern, factors.index_select(0, self.pattern.rows))
-        return self.adjacency.scale_rows(factors)
+    def _scaled(self, of_rows: Tensor, of_columns: Tensor | None, symmetric: bool) -> SparseMatrix:
+        """A + I with a factor for each row, and perhaps for each column."""
+        pattern, weights = self.pattern, self.weights
+
+        def values(rows: Tensor, columns: Tensor) -> Tensor:
+            found = of_rows.index_select(0, rows)
+            found = found if weights is None else weights * found
+            return found if of_columns is None else found * of_columns.index_select(0, columns)
+
+        def transpose() -> SparseMatrix:  # Computing the values again beats reordering them.
+            flipped = pattern.flipped
+            return SparseMatrix(flipped, values(flipped.columns, flipped.rows))
+
+        matrix = SparseMatrix(pattern, values(pattern.rows, pattern.columns))
+        if symmetric:
+            return SparseMatrix(pattern, matrix.values, lambda: matrix)
+        return SparseMatrix(pattern, matrix.values, transpose) if weights is None else matrix
 
     @cached
     def undirected(self) -> "Graph":

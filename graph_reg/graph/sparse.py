@@ -8,7 +8,7 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from graph_reg.graph.ordering import by_column, true_positions
+from graph_reg.graph.ordering import by_column, sorted_pairs, true_positions
 
 T = TypeVar("T")
 _CHUNK_ELEMENTS = 2**18
@@ -55,6 +55,11 @@ class Pattern:
         """The transposed pattern, and where each of its entries is in this one."""
         rows, columns, order = by_column(self.offsets, self.rows, self.columns, self.shape)
         return Pattern(rows, columns, self.shape[::-1]), order
+
+    @cached
+    def flipped(self) -> "Pattern":
+        """The transposed pattern alone, which takes half as long."""
+        return Pattern(*sorted_pairs(self.columns, self.rows, max(self.shape)), self.shape[::-1])
 
     def select_entries(self, keep: Tensor) -> "Pattern":
         """The pattern of the entries that a boolean vector marks."""
