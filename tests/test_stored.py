@@ -124,12 +124,19 @@ def test_stored_results_and_studies_count(monkeypatch):
     shutil.copytree(STORED / "2/experiments", ".", dirs_exist_ok=True)
     monkeypatch.setattr(Run, "execute", lambda *_, **__: pytest.fail("It trains again."))
     settings = {"data.scaling": "none", "trainer.max_epochs": 6}
-    # By default, Auto now computes something else.
-    auto = {"model": "Auto", "model.adaptive": False}
-    names = {"NASA": "NASA", "Auto": auto, "LabelPropagation": "LabelPropagation"}
+    names = ["NASA", "LabelPropagation"]
     report = benchmark(Suite(names, {"toy": planted()}, runs=1, settings=settings), ".", workers=1)
-    assert report.summary.runs.tolist() == [1, 1, 1]
+    assert report.summary.runs.tolist() == [1, 1]
     settings |= {"model": "NASA", "data.dataset": planted()}
     study = {"storage": "sqlite:///studies.db", "study": "alpha"}
     tuned = tune(settings, {"model.alpha": [0.5, 1.0]}, trials=2, seeds=1, **study)
     assert len(tuned.study.trials) == 2
+
+
+def test_a_stored_result_of_auto_is_kept_but_does_not_stand_for_a_new_run():
+    shutil.copytree(STORED / "2/experiments", ".", dirs_exist_ok=True)
+    before = {file: file.read_bytes() for file in Path("results").glob("*.json")}
+    settings = {"data.scaling": "none", "trainer.max_epochs": 6, "model.adaptive": False}
+    benchmark(Suite(["Auto"], {"toy": planted()}, runs=1, settings=settings), ".", workers=1)
+    after = {file: file.read_bytes() for file in Path("results").glob("*.json")}
+    assert before.items() < after.items()

@@ -79,7 +79,8 @@ def _fitted(options: argparse.Namespace, settings: Settings) -> tuple[FittedMode
         saved = checkpoint["datamodule_hyper_parameters"]
         given = {name: saved[name] for name in _FILES if name in saved} | given
         given = {n: v for n, v in checked_arguments(TableSettings, given).items() if n in given}
-    return estimator.set_params(device=str(device)).applied_to(**given), seed
+    tables = given.pop("nodes", None), given.pop("edges", None)
+    return estimator.set_params(device=str(device)).applied_to(*tables, given), seed
 
 
 def _of_data(settings: Settings) -> dict[str, Any]:

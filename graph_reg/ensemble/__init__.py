@@ -21,11 +21,14 @@ MEMBERS: dict[str, type[Member]] = {
     "propagation": Propagation,
     "corrected": CorrectedRegression,
 }
-USUAL_MEMBERS = [name for name, kind in MEMBERS.items() if "classes" in kind.tasks]
+
+
+def members_for(task: str) -> list[str]:
+    return [name for name, kind in MEMBERS.items() if task in kind.tasks]
+
 
 __all__ = [
     "MEMBERS",
-    "USUAL_MEMBERS",
     "Ensemble",
     "Fold",
     "Member",
@@ -33,4 +36,5 @@ __all__ = [
     "Task",
     "draw_folds",
     "fit_ensemble",
+    "members_for",
 ]

@@ -129,7 +129,7 @@ class GraphEstimator(BaseEstimator):
         self._check_fitted()
         if nodes is None and edges is None and not settings and self._predictions is not None:
             return self._predictions.copy()
-        model = self._applied(nodes, edges, settings)
+        model = self.applied_to(nodes, edges, settings)
         name, reads_labels = type(self.method_).__name__, self.method_.reads_labels
         if self.verbose and (lines := on_new_labels(model.data, name, reads_labels)):
             say(*lines)
@@ -137,7 +137,7 @@ class GraphEstimator(BaseEstimator):
 
     def hold(self, nodes: Any = None, edges: Any = None, **settings: Any) -> Self:
         """Read the graph that `predict_new` adds rows to. By default it is that of `fit`."""
-        model = self._applied(nodes, edges, settings)
+        model = self.applied_to(nodes, edges, settings)
         if not isinstance(model.data, TableDataModule) or self.method_.transductive:
             raise GraphRegError(
                 "New rows need a model of tables that is not bound to its nodes; give predict the "
@@ -164,7 +164,7 @@ class GraphEstimator(BaseEstimator):
         It needs no label and no `fit`. After `fit`, it follows the model's doubts.
         """
         if hasattr(self, "method_"):
-            model = self._applied(nodes, edges, settings)
+            model = self.applied_to(nodes, edges, settings)
             return suggestions(model.data, count, model.target.doubts(model.logits), self.seed)
         return suggestions(
             inputs.for_suggesting(nodes, edges, self._with_task(settings)), count, None, self.seed
@@ -181,11 +181,7 @@ class GraphEstimator(BaseEstimator):
     ) -> Explanation:
         """Why the node with this id gets its class, or what speaks for `of_class`. Print it."""
         with _APPLYING, own_randomness():
-            return explain(self._applied(nodes, edges, settings), node, of_class)
-
-    def applied_to(self, nodes: Any = None, edges: Any = None, **settings: Any) -> FittedModel:
-        """The model beside that data, as the functions of `insight` take it."""
-        return self._applied(nodes, edges, settings)
+            return explain(self.applied_to(nodes, edges, settings), node, of_class)
 
     def suspect_labels(self) -> pd.DataFrame:
         """The given labels that Auto doubts, most suspect first."""
@@ -279,7 +275,7 @@ class GraphEstimator(BaseEstimator):
         self._check_fitted()
         if y is None and inputs.is_y(edges, self.method_.predicts.task):
             edges, y = None, edges
-        model = self._applied(nodes, edges, settings, "test" if y is None else "predict", y)
+        model = self.applied_to(nodes, edges, settings, "test" if y is None else "predict", y)
         labels = (
             model.data.evaluation_batch("test").held_out
             if y is None
@@ -301,7 +297,7 @@ class GraphEstimator(BaseEstimator):
         method.seed = check_range("seed", self.seed, 0, 2**32 - 1)
         return method
 
-    def _applied(
+    def applied_to(
         self,
         nodes: Any,
         edges: Any,

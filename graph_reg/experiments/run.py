@@ -40,12 +40,10 @@ from graph_reg.methods.training import (
 )
 from graph_reg.tables.options import as_list
 
-# The last release that changed what a run computes. Stored results and studies hold until the next.
-RESULTS_RELEASE = "0.3.0"
 # The Trainer's settings that change where a run happens and what it shows, but not its result.
 _INCIDENTAL = (SILENT | TRAINER_DEFAULTS).keys() - {"max_epochs"}
-# Settings that came after that release, each with the value under which a run is what it was.
-_ADDED = {"class_shares": None, "fallback": True, "adaptive": False}
+# Settings that came after a `results_release`, each with the value that leaves a run as it was.
+_ADDED = {"class_shares": None, "fallback": True}
 _GRAPH_OBJECTS = (Data, Dataset, pd.DataFrame, nx.Graph)
 _OPTIMIZATION = {
     "optimizer": (torch.optim.Optimizer, vars(torch.optim)),
@@ -162,7 +160,7 @@ class Run:
     def key(self, data_digest: str) -> str:
         """A hash of all that decides the result: settings, data, device, release and own code."""
         identity = {
-            "release": RESULTS_RELEASE,
+            "release": self.model_class.results_release,
             "class": import_path(self.model_class),
             "code": user_code(self._classes()),
             "model": {k: v for k, v in self.model.items() if _ADDED.get(k, ...) is not v},

@@ -50,8 +50,7 @@ class Labels:
 
     def extended(self, nodes: Tensor, classes: Tensor) -> "Labels":
         self._check_classes()
-        nodes, classes = torch.cat([self.nodes, nodes]), torch.cat([self.classes, classes])
-        return Labels(nodes, classes, self.class_weights)
+        return self.joined(Labels(nodes, classes))
 
     def one_hot(self, num_nodes: int, num_classes: int) -> Tensor:
         """A row for each node of the graph: one-hot for these nodes, and zero for the others."""

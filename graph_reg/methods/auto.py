@@ -26,12 +26,12 @@ from graph_reg.data.class_settings import (
 )
 from graph_reg.ensemble import (
     MEMBERS,
-    USUAL_MEMBERS,
     Ensemble,
     Member,
     Task,
     draw_folds,
     fit_ensemble,
+    members_for,
 )
 from graph_reg.graph import HOST, Batch, EvaluationBatch, Labels
 from graph_reg.insight.fitted import FittedModel
@@ -75,6 +75,7 @@ class Auto(LabelReader):
 
     cross_validates = True
     supported_tasks = ALL_TASKS
+    results_release = "0.4.0"
     _not_resumed = ("ensemble", "_assessment")
 
     def __init__(
@@ -90,7 +91,7 @@ class Auto(LabelReader):
         super().__init__()
         self.members: list[Member] = []
         chosen = {
-            "members": USUAL_MEMBERS if members is None else members,
+            "members": members_for("classes") if members is None else members,
             "extra_members": extra_members,
         }
         for setting, given in chosen.items():
@@ -118,7 +119,7 @@ class Auto(LabelReader):
 
     def _choose_members(self, task: str) -> None:
         """By default, all that suit the task."""
-        names = [name for name, kind in MEMBERS.items() if task in kind.tasks]
+        names = members_for(task)
         if self._chooses_members and names != self.hparams["members"]:
             self.members[: len(self.hparams["members"])] = [MEMBERS[name]() for name in names]
             self.hparams["members"] = names

@@ -18,6 +18,7 @@ from graph_reg.backbones import Backbone
 from graph_reg.backbones.base import evaluating, network_outputs
 from graph_reg.backbones.predictor import EdgeMasks, Predictor, by_class_id
 from graph_reg.callbacks import slurm
+from graph_reg.callbacks.checkpoints import SafeCheckpointIO
 from graph_reg.callbacks.defaults import default_callbacks, replace_stock_parts
 from graph_reg.callbacks.protocol import data_of
 from graph_reg.core.checkpoint import FORMAT_VERSION, KEY, check_intact, header
@@ -77,6 +78,8 @@ class Method(LightningModule):
     """The first epoch that is not plain supervised training."""
     kept_from = 0
     """The first epoch that validation may choose."""
+    results_release = "0.3.0"
+    """The last release that changed what it computes. Results from before that are made anew."""
     _not_resumed: tuple[str, ...] = ()
     """A class's attributes that a resumed run makes anew, or gets in another way."""
 
@@ -377,7 +380,8 @@ class Method(LightningModule):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         saved, trainer = header(checkpoint), self._trainer
         if trainer is not None:
-            if trainer.ckpt_path:  # The user's Trainer has read it in its own way.
+            is_checked = isinstance(trainer.strategy.checkpoint_io, SafeCheckpointIO)
+            if trainer.ckpt_path and not is_checked:
                 check_intact(trainer.ckpt_path)
             slurm.check_requeue(trainer, saved)
             if trainer.state.fn == "fit" and "optimizer_states" not in checkpoint:

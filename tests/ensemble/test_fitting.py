@@ -9,13 +9,13 @@ from helpers import loaded, planted
 from graph_reg import TableDataModule
 from graph_reg.ensemble import (
     MEMBERS,
-    USUAL_MEMBERS,
     Ensemble,
     Fold,
     Member,
     Task,
     draw_folds,
     fit_ensemble,
+    members_for,
 )
 
 
@@ -39,7 +39,7 @@ def test_folds_need_not_be_complements_nor_hold_out_every_label():
 
 
 def test_it_pickles_and_is_stored_as_plain_values():
-    data, members = loaded(), [MEMBERS[name]() for name in USUAL_MEMBERS]
+    data, members = loaded(), [MEMBERS[name]() for name in members_for("classes")]
     inputs = data.features, data.graph, data.seen_labels
     folds = draw_folds(data.seen_labels, 3, 0)
     ensemble, _ = fit_ensemble(members, Task.of(data, 5), data.seen_labels, folds)

@@ -16,7 +16,7 @@ from make_library import write_library
 from torch.testing import assert_close
 
 from graph_reg import NASA, Auto, GraphDataModule, GraphRegError, Split, train
-from graph_reg.ensemble import MEMBERS, USUAL_MEMBERS, Member, Task, networks
+from graph_reg.ensemble import MEMBERS, Member, Task, members_for, networks
 from graph_reg.ensemble.fitting import Fold, cross_validate
 from graph_reg.experiments import Suite, benchmark
 from graph_reg.graph import Labels
@@ -46,7 +46,7 @@ def test_it_is_the_default_for_tables_and_its_checkpoint_serves_a_later_export(c
     found = pd.read_csv(RUN / "predictions.csv", index_col="id")
     low, high = result["estimate"]["interval"]
     assert 0.7 < low < (found.prediction == genres)[found.split == "none"].mean() < high
-    assert (result["epochs"], len(result["members"])) == (40, len(USUAL_MEMBERS))
+    assert (result["epochs"], len(result["members"])) == (40, len(members_for("classes")))
     assert sum(row["weight"] for row in result["members"]) == pytest.approx(1, abs=1e-3)
     assert torch.load(RUN / "checkpoints/best.ckpt", weights_only=True)["ensemble"]
 
@@ -82,7 +82,7 @@ def test_test_labels_are_never_read_and_a_seed_repeats():
         first.validate(first.model, first.datamodule)
 
 
-@pytest.mark.parametrize("name", USUAL_MEMBERS)
+@pytest.mark.parametrize("name", members_for("classes"))
 def test_a_node_s_own_label_does_not_reach_its_out_of_fold_prediction(name):
     data = loaded()
     task, labels, folds = Task.of(data, 10), data.seen_labels, torch.arange(42) % 5
