@@ -82,7 +82,10 @@ def calls(size: int, labels: int) -> Times:
     model = GraphClassifier(verbose=False)
     yield "fit", seconds(lambda: model.fit(nodes, edges, "label"))
     yield "predict, on new tables", seconds(lambda: model.predict(nodes, edges))
-    if hasattr(model, "predict_new"):
+    (data := TableDataModule(nodes, edges, "label")).setup()
+    if hasattr(model, "predict_new"):  # Earlier releases lack these two.
+        whole = data.evaluation_batch()
+        yield "one prediction, without reading", seconds(lambda: model.method_.evaluate(whole))
         row, links = nodes.tail(1).assign(id=size), edges.head(5).assign(source=size)
         yield "predict_new", seconds(lambda: model.predict_new(row, links))
     yield "suggest", seconds(model.suggest)
@@ -91,9 +94,6 @@ def calls(size: int, labels: int) -> Times:
     yield "report", seconds(lambda: model.report("report.html"))
     yield "save", seconds(lambda: model.save("model.ckpt"))
     yield "load", seconds(lambda: GraphClassifier.load("model.ckpt"))
-    (data := TableDataModule(nodes, edges, "label")).setup()
-    whole = data.evaluation_batch()
-    yield "Auto's prediction alone", seconds(lambda: model.method_.evaluate(whole))
     yield "train, NASA", seconds(lambda: train(NASA(), data, max_epochs=10))
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from graph_reg.core.errors import GraphRegError, NonFiniteLoss
 from graph_reg.core.memory import free_bytes
 from graph_reg.core.seeding import own_randomness
+from graph_reg.core.threads import torch_threads_only
 from graph_reg.ensemble.blending import Blend, LeastSquares, new_blend
 from graph_reg.ensemble.linear import OwnColumns
 from graph_reg.ensemble.member import Member, State
@@ -79,6 +80,7 @@ def draw_folds(labels: Labels, count: int, seed: int) -> list[Fold]:
     return [Fold(labels.nodes[numbers != n], labels.nodes[numbers == n]) for n in numbers.unique()]
 
 
+@torch_threads_only()
 def fit_ensemble(
     members: list[Member],
     task: Task,

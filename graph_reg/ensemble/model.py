@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from graph_reg.core.errors import GraphRegError
+from graph_reg.core.threads import torch_threads_only
 from graph_reg.ensemble.blending import Blend, LeastSquares, new_blend, stored_blend
 from graph_reg.ensemble.member import Member, State
 from graph_reg.ensemble.task import Task
@@ -117,6 +118,7 @@ class Ensemble:
 
 
 @torch.no_grad()
+@torch_threads_only()
 def _logits_of(
     fitted: list[tuple[Member, State]], task: Task, labels: Labels, nodes: Tensor
 ) -> Tensor:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from graph_reg.core.threads import torch_threads_only
 from graph_reg.data.class_settings import class_shares
 from graph_reg.ensemble import Fold, Task
 from graph_reg.ensemble.fitting import CrossValidation, Validated, baselines_for
@@ -17,6 +18,7 @@ from graph_reg.validation.held_out import Design, HeldOut
 from graph_reg.validation.shares import correction, look_picked_by_class
 
 
+@torch_threads_only()
 def baseline_scores(model: FittedModel, held_out: Labels) -> dict[str, dict[str, float]]:
     """What the simple baselines score on these labels, if they learn from the model's own."""
     task, found = Task.of(model.data), {}

@@ -233,7 +233,8 @@ class NodeClassifier(Method):
 
     @property
     def settings(self) -> dict[str, Any]:
-        used = {k: v for k, v in super().settings.items() if k not in self.unused_settings()}
+        unused = self.unused_settings()
+        used = {name: value for name, value in super().settings.items() if name not in unused}
         return used | {"backbone": self.recipe.name}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:

@@ -3,8 +3,10 @@
 import pickle
 
 import pandas as pd
+import pytest
 import torch
 from helpers import loaded, planted
+from threadpoolctl import ThreadpoolController
 
 from graph_reg import TableDataModule
 from graph_reg.ensemble import (
@@ -60,3 +62,22 @@ def test_a_member_gets_the_same_task_to_predict_as_to_fit():
     ensemble.logits(data.features, data.graph, labels)
     assert witness.calls[-1][0] == witness.calls[0][0]
     assert witness.calls[-1][0]["num_own_features"] == 1 < data.num_features
+
+
+def test_members_run_beside_idle_pools_of_numpy_and_scipy_and_leave_them_as_they_were():
+    pools, seen = ThreadpoolController().select(prefix="libscipy_openblas"), []
+
+    class Watcher(MEMBERS["propagation"]):
+        def logits(self, *arguments):
+            seen.extend(pool["num_threads"] for pool in pools.info())
+            return super().logits(*arguments)
+
+    if not pools.info():
+        pytest.skip("NumPy and SciPy are not those of PyPI")
+    data = loaded()
+    labels = data.seen_labels
+    with pools.limit(limits=2):
+        ensemble, _ = fit_ensemble([Watcher()], Task.of(data), labels, draw_folds(labels, 2, 0))
+        ensemble.logits(data.features, data.graph, labels)
+        assert {pool["num_threads"] for pool in pools.info()} == {2}
+    assert set(seen) == {1}
