@@ -26,7 +26,7 @@ from graph_reg.ensemble.linear import OwnColumns
 from graph_reg.ensemble.propagation import Propagation
 from graph_reg.experiments.run import isolated
 from graph_reg.graph import Labels
-from graph_reg.metrics.scores import headline, overall_scores
+from graph_reg.metrics.scores import TITLES, headline, overall_scores
 
 SEEDS = {"half": 3, "5 a class": 5}
 SHOWN = ["Auto", "NASA", "propagation", "regression", "boosted trees", "best member"]
@@ -87,6 +87,7 @@ def measure(folder: Path, budget: str, seed: int, is_timed: bool) -> dict[str, A
     members = [of_member(auto.members[n], state) for n, state in auto.model.states.items()]
     estimate = auto.findings["estimate"] or {"value": None, "interval": [None, None]}
     row = {
+        "score": TITLES[headline(data.num_classes)],
         "Auto": score(auto.predictor.predict(batch, hidden).log()),
         "NASA": score(fitted(NASA, data)[0].predictor.predict(batch, hidden).log()),
         "propagation": of_member(Propagation()),
@@ -119,10 +120,11 @@ def report(runs: pd.DataFrame) -> None:
         time=runs.seconds / runs["NASA seconds"],
     )
     for budget, rows in runs.groupby("budget", sort=False):
-        means = rows.groupby("graph")[[*SHOWN, "time"]].mean()
-        means[SHOWN] *= 100
-        means.loc["mean"] = means.mean()
-        print(f"{budget}\n\n{means.to_markdown(floatfmt='.1f')}\n")
+        for score, some in rows.groupby("score", sort=False):
+            means = some.groupby("graph")[[*SHOWN, "time"]].mean().rename_axis(str(score))
+            means[SHOWN] *= 100
+            means.loc["**mean**"] = means.mean()
+            print(f"{budget}\n\n{means.to_markdown(floatfmt='.1f')}\n")
         print(f"The estimate is off by {100 * rows.error.mean():.1f} points on average.")
         print(f"The interval covers {rows.covered.sum()} of {rows.estimate.count()} runs.")
         print(f"The estimate is withheld in {rows.estimate.isna().sum()}.\n")

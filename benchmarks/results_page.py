@@ -167,7 +167,6 @@ def render(results: pd.DataFrame) -> str:
     tables = {
         "safeguards": against_baseline(runs("safeguards")),
         "citation": with_seconds(beside_papers(citation, published.METHODS), runs("timing")),
-        "graphmix": beside_papers(runs("graphmix-tuning"), {}),
         "recipe": lead_of_consensus(runs("consensus")),
         "stability": across_seeds(pd.read_csv(STABILITY)),
         "imbalanced": against_baseline(runs("imbalanced"), metric="balanced_acc"),
