@@ -81,7 +81,7 @@ def test_numbers_and_tags_train_on_the_gpu(method):
     model = GraphRegressor(method, verbose=False, device="cuda").fit(numbers, edges, "genre")
     assert np.abs(model.predict() - values).mean() < 0.3
     tags = nodes.assign(genre=nodes.genre + "|book")
-    model = quick(method, device="cuda", max_epochs=100).fit(tags, edges, "genre")
+    model = quick(method, device="cuda", max_epochs=100).fit(tags, edges, "genre", task="tags")
     assert np.mean([genre in row for genre, row in zip(genres, model.predict(), strict=True)]) > 0.9
 
 
