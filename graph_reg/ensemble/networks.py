@@ -19,7 +19,7 @@ from graph_reg.targets import Target
 # Beyond either, a step takes a subgraph. Were it the free memory, a seed would not repeat.
 STEP_NODES, STEP_BYTES = 40_000, 2 * 10**9
 _LEARNING_RATE = 0.02
-_AVERAGED_SHARE = _TRIAL_SHARE = 0.25
+_AVERAGED_SHARE = 0.25
 _LEAST_TRIAL_EPOCHS = 20
 
 
@@ -65,6 +65,10 @@ class NetworkMember(Member):
     @abstractmethod
     def weight_decay(self, labels_per_class: float) -> float: ...
 
+    def trial_share(self, network: Any) -> float:
+        """The share of the epochs after which it shows whether the network is of use."""
+        return 0.25
+
     def peak_bytes(self, task: Task) -> float:
         """To predict, which takes the whole graph."""
         return task.graph.num_nodes * (self.bytes_a_node / 3 + 12 * task.num_classes)
@@ -101,6 +105,7 @@ class NetworkMember(Member):
         )
         means = {name: torch.zeros_like(weight) for name, weight in weights.items()}
         averaged = max(1, int(_AVERAGED_SHARE * task.epochs))
+        trial = max(_LEAST_TRIAL_EPOCHS, int(self.trial_share(network) * task.epochs))
         for epoch in range(1, task.epochs + 1):
             step = Step(epoch, task.epochs, labels_per_class, task.has_fair_shares, task.target)
             batch = batches.within(self.hops(network, step))
@@ -111,7 +116,7 @@ class NetworkMember(Member):
             optimizer.step()
             if epoch > task.epochs - averaged:
                 means = {name: means[name] + weights[name] / averaged for name in weights}
-            elif epoch == max(_LEAST_TRIAL_EPOCHS, int(_TRIAL_SHARE * task.epochs)):
+            elif epoch == trial:
                 states = _of_each_copy(weights, copies)
                 if not is_promising(states):
                     return states

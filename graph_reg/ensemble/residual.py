@@ -56,6 +56,9 @@ class ResidualNetwork(NetworkMember):
     def hops(self, network: Any, step: Step) -> int | None:
         return len(network.own)
 
+    def trial_share(self, network: Any) -> float:
+        return len(network.own) / 8  # Four layers take twice as long as two to learn anything.
+
     def loss(self, network: Any, batch: Batch, known: Tensor, step: Step) -> Tensor:
         train, is_shown = batch.train, torch.rand(len(known), 1, device=known.device) < 0.5
         logits = network.given(batch.features, batch.graph, train, known & is_shown)

@@ -236,3 +236,17 @@ def test_it_runs_in_a_benchmark():
     suite.settings = {"trainer.max_epochs": 10}
     scores = benchmark(suite, workers=1).summary
     assert np.all(scores[["val_roc_auc", "test_roc_auc"]] > 0.8)
+
+
+@pytest.mark.parametrize(("columns", "epochs"), [(3, 50), (60, 25)])
+def test_a_deep_network_gets_longer_to_show_its_use(columns, epochs, monkeypatch):
+    graph, steps, loss = planted(600), [], MEMBERS["residual"].loss
+    graph.x = torch.eye(3)[graph.y].repeat(1, columns // 3)
+
+    def unlearning(*arguments):
+        steps.append(0)
+        return 0 * loss(*arguments)
+
+    monkeypatch.setattr(MEMBERS["residual"], "loss", unlearning)
+    train(Auto(members=["residual", "columns"]), loaded(graph), Split(range(300)))
+    assert len(steps) == epochs
