@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from generated import kept_labels
 from lightning import seed_everything
 from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -30,13 +31,6 @@ from graph_reg.metrics.scores import TITLES, headline, overall_scores
 
 SEEDS = {"half": 3, "5 a class": 5}
 SHOWN = ["Auto", "NASA", "propagation", "regression", "boosted trees", "best member"]
-
-
-def kept_labels(labels: pd.Series, budget: str, seed: int) -> pd.Index:
-    shuffled = labels.dropna().sample(frac=1, random_state=seed)
-    return (
-        shuffled[: len(shuffled) // 2] if budget == "half" else shuffled.groupby(shuffled).head(5)
-    ).index
 
 
 def boosted_trees(task: Task, labels: Labels, nodes: torch.Tensor) -> torch.Tensor:

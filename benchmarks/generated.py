@@ -1,4 +1,4 @@
-"""Generated tables of any size, with classes that show in their columns and in their edges."""
+"""Inputs that benchmarks share: tables of any size, and draws of the labels that are known."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,10 @@ WORDS, WORDS_A_ROW, EDGES_A_NODE, HOMOPHILY = 5000, 12, 5, 0.7
 def generated_tables(
     size: int, labels: int, classes: int = 10, seed: int = 0
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Nodes with four numbers, a category and a text, the first with a label; and their edges."""
+    """Nodes with four numbers, a category and a text, the first with a label; and their edges.
+
+    The classes show in all of these.
+    """
     draw, ids = np.random.default_rng(seed), np.arange(size)
     truth = ids % classes
     numbers = draw.normal(size=(classes, 4))[truth] / 2 + draw.normal(size=(size, 4))
@@ -29,3 +32,10 @@ def generated_tables(
     alike = (sources + classes * draw.integers(1, size // classes, len(sources))) % size
     targets = np.where(draw.random(len(sources)) < HOMOPHILY, alike, targets)
     return nodes, pd.DataFrame({"source": sources, "target": targets})
+
+
+def kept_labels(labels: pd.Series, budget: str, seed: int) -> pd.Index:
+    shuffled = labels.dropna().sample(frac=1, random_state=seed)
+    return (
+        shuffled[: len(shuffled) // 2] if budget == "half" else shuffled.groupby(shuffled).head(5)
+    ).index

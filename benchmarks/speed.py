@@ -9,6 +9,7 @@ figure is the median of the rounds' mean epochs. Memory is measured in a process
 
 import argparse
 import io
+import logging
 import multiprocessing
 import statistics
 import tempfile
@@ -22,7 +23,6 @@ from references import HIDDEN, expert_pyg, floor, stock_pyg
 from tabulate import tabulate
 
 from graph_reg import NASA, GraphDataModule, SMixup, Supervised
-from graph_reg.methods.training import quiet_libraries
 
 GRAPHS = ["Cora", "CiteSeer", "PubMed", "Photo", "Computers", "CS", "Physics"]
 REFERENCES = {"Stock PyG": stock_pyg, "Expert PyG": expert_pyg, "Floor": floor}
@@ -32,6 +32,7 @@ METHODS = {
     "SMixup": lambda: SMixup(hidden_channels=HIDDEN, warmup_epochs=0),
 }
 UNTIMED_EPOCHS = 2
+logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
 
 
 class Stopwatch(Callback):
@@ -60,7 +61,6 @@ def epoch_seconds(contender: str, data: GraphDataModule, seconds: float, device:
         stopwatch = Stopwatch(seconds)
         with (
             tempfile.TemporaryDirectory() as root,
-            quiet_libraries(),
             redirect_stderr(io.StringIO()),
             redirect_stdout(io.StringIO()),
         ):

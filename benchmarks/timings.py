@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from generated import generated_tables
+from generated import generated_tables, kept_labels
 
 # Each function below imports graph_reg itself, once its process knows from which checkout.
 Times = Iterator[tuple[str, float]]
@@ -98,8 +98,6 @@ def calls(size: int, labels: int) -> Times:
 
 
 def auto_on_graphs(folder: Path, budget: str) -> Times:
-    from general import kept_labels
-
     total = 0.0
     for file in sorted(folder.glob("*/nodes.csv")):
         nodes = pd.read_csv(file, dtype={"label": str})
