@@ -3,8 +3,6 @@
 python benchmarks/table_reading.py
 """
 
-import subprocess
-import sys
 import tempfile
 import timeit
 from collections.abc import Callable
@@ -46,16 +44,7 @@ def seconds(work: Callable, *arguments: object) -> float:
     return min(timeit.repeat(lambda: work(*arguments), number=1, repeat=3))
 
 
-def python(*arguments: str) -> None:
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
-
-
 def main(folder: Path) -> None:
-    write_tables(folder, 10**4)
-    tables = [f"--data.{name}={folder / name}.csv" for name in ("nodes", "edges")]
-    command = "-c", "from graph_reg.cli import main; main()", "inspect", "--data.label=topic"
-    own, floor = seconds(python, *command, *tables), seconds(python, "-c", "import torch")
-    print(f"inspect, 10,000 edge rows: {own:.2f} s; import torch: {floor:.2f} s")
     for rows in (10**6, 10**7):
         write_tables(folder, rows)
         own, floor = seconds(read_fully, folder), seconds(read_plainly, folder)

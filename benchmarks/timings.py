@@ -180,7 +180,7 @@ def measured(checkout: Path, job: Callable[[], Times], file: Path, limit: float)
     """Empty if the job takes longer than the `limit`."""
     if not file.exists():
         with multiprocessing.get_context("spawn").Pool(1) as pool:
-            result = pool.apply_async(in_checkout, (checkout.resolve(), job))
+            result = pool.apply_async(in_checkout, (checkout, job))
             result.wait(limit)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(json.dumps(result.get() if result.ready() else {}))
@@ -195,10 +195,11 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the jobs whose names begin so, such as calls")
     parser.add_argument("--limit", type=float, default=600, help="seconds for a job")
     options = parser.parse_args()
+    checkouts = [each.resolve() for each in options.checkouts]
     for name, (job, rounds) in planned(options.folder.resolve()).items():
         if not name.startswith(options.only):
             continue
-        turns = [(number, each) for number in range(rounds) for each in options.checkouts]
+        turns = [(number, each) for number in range(rounds) for each in checkouts]
         runs = [
             measured(each, job, options.output / each.name / f"{name}, {n}.json", options.limit)
             for n, each in turns
