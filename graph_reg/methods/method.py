@@ -241,7 +241,7 @@ class Method(LightningModule):
         """
         train, val, population = batch.train, batch.held_out, None
         if self.assumed_shares is None:
-            logits = self.evaluate(*self.remember(_labelled_part, self, batch))
+            logits = self.evaluate(*self.remember(_labelled_part, self.network(train), batch))
         else:
             everyone, labelled = self.evaluate(batch), torch.cat([train.nodes, val.nodes])
             logits, population = everyone[labelled], self._population(everyone, labelled, batch)
@@ -416,12 +416,12 @@ class Method(LightningModule):
             return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
 
 
-def _labelled_part(method: Method, batch: EvaluationBatch) -> tuple[EvaluationBatch, Tensor]:
+def _labelled_part(network: Backbone, batch: EvaluationBatch) -> tuple[EvaluationBatch, Tensor]:
     """As little of the batch as decides its labelled nodes' logits, and their rows in that."""
     features, graph = batch.features, batch.graph
     nodes = torch.cat([batch.train.nodes, batch.held_out.nodes])
     if batch.chunk_size is None:
-        features, graph, nodes = method.network(batch.train).narrowed(features, graph, nodes)
+        features, graph, nodes = network.narrowed(features, graph, nodes)
     return replace(batch, features=features, graph=graph), nodes
 
 
